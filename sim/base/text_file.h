@@ -1,0 +1,31 @@
+/*
+ * The one reader of text files. Whatever editor saved the file, its user gets UTF-8 with "\n" line
+ * ends, no byte-order mark and no no-break spaces.
+ */
+#pragma once
+
+#include "sim/base/error.h"
+#include "sim/base/pool.h"
+
+#define TEXT_FILE_MAX_BYTES ((size_t)256 << 20)
+
+typedef struct {
+    const char *path;
+    char *text; /* NUL-terminated */
+    size_t length;
+    size_t cursor;
+    int line; /* of the line last returned, from 1 */
+} TextFile;
+
+bool text_file_read(Pool *pool, const char *path, TextFile *file, Error *error);
+/* The same for bytes in memory; `path` only names them in messages. */
+bool text_file_decode(Pool *pool, const char *path, const char *bytes, size_t length,
+                      TextFile *file, Error *error);
+
+/* Cuts the next line out of the text, in place. NULL at the end. */
+char *text_file_next_line(TextFile *file);
+
+/* Cuts a line at runs of blanks, in place. Stores up to `most` fields, and counts them all. */
+size_t split_fields(char *line, char **fields, size_t most);
+/* Drops the blanks at both ends, in place. */
+char *trim_blanks(char *string);

@@ -1,0 +1,33 @@
+find_library(CMOCKA_LIBRARY cmocka)
+if(NOT CMOCKA_LIBRARY)
+  message(STATUS "cmocka is not installed, so the tests are not built")
+  return()
+endif()
+
+# `cmake --build build --target tests` builds them; a plain build makes only the product.
+add_custom_target(tests DEPENDS collsim)
+
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)
+add_library(test_support STATIC EXCLUDE_FROM_ALL ${support_sources})
+target_link_libraries(test_support PUBLIC collsim_core ${CMOCKA_LIBRARY})
+target_compile_definitions(test_support PUBLIC SOURCE_DIR="${PROJECT_SOURCE_DIR}"
+                                               COLLSIM_PATH="$<TARGET_FILE:collsim>")
+
+# Each FOLDER/test_NAME.c is a test program, FOLDER_NAME, that returns test_status(...).
+file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} test_*.c)
+foreach(source IN LISTS test_sources)
+  string(REGEX REPLACE "/test_(.*)\\.c$" "/\\1" name ${source})
+  string(REPLACE "/" "_" name ${name})
+  add_executable(${name} EXCLUDE_FROM_ALL ${source})
+  target_link_libraries(${name} PRIVATE test_support)
+  add_dependencies(${name} collsim)
+  add_dependencies(tests ${name})
+  add_test(NAME ${name} COMMAND ${name})
+  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 600)
+endforeach()
+
+file(GLOB extra_lists CONFIGURE_DEPENDS */CMakeLists.txt)
+foreach(list IN LISTS extra_lists)
+  get_filename_component(folder ${list} DIRECTORY)
+  add_subdirectory(${folder})
+endforeach()
