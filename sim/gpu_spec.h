@@ -1,0 +1,6 @@
+/* What a cluster says of its GPU: the `gpu.*` keys. */
+#pragma once
+
+typedef struct {
+    const char *name;
+} GpuSpec;

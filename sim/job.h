@@ -1,0 +1,107 @@
+/*
+ * What the ranks do in one training step: the output of `workloads`, and an input of the engine.
+ *
+ * A rank has a compute stream, which walks its program, and one stream per communicator. Programs
+ * name streams, not communicators, so all the ranks of a pipeline stage share one program.
+ */
+#pragma once
+
+#include "sim/strategy.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define MAX_STREAMS 32
+#define NO_COMMUNICATOR (-1)
+
+typedef enum {
+    COLLECTIVE_ALLREDUCE,
+    COLLECTIVE_ALLGATHER,
+    COLLECTIVE_REDUCESCATTER,
+    COLLECTIVE_ALLTOALL,
+    COLLECTIVE_BROADCAST, /* from the first member */
+    COLLECTIVE_REDUCE,    /* to the first member */
+    COLLECTIVE_SENDRECV,  /* every member sends to the next, round a ring */
+    COLLECTIVE_SEND,      /* from the first member of a pair to the second */
+    COLLECTIVE_COUNT
+} Collective;
+extern const char *const COLLECTIVE_NAMES[];
+
+typedef struct {
+    Collective collective;
+    int64_t bytes; /* the full buffer on one rank, as in nccl-tests; above zero */
+    /* An uneven all-to-all: what member i sends to member j is scaled by send_load[i] and by
+     * receive_load[j]. Each has a mean of 1, or is NULL for all ones. */
+    const double *send_load;
+    const double *receive_load;
+} Call;
+
+typedef enum {
+    STREAM_COLLECTIVE,
+    STREAM_SEND,    /* its communicator is the pair {this rank, receiver} */
+    STREAM_RECEIVE, /* its communicator is the sender's pair */
+} StreamRole;
+
+typedef struct {
+    GroupKind group;
+    StreamRole role;
+    const Call *calls; /* the distinct calls made on this stream */
+    uint32_t call_count;
+} Stream;
+
+typedef struct {
+    const int32_t *ranks; /* two or more; a group of one has nothing to do and is left out */
+    int32_t size;
+    uint8_t stream; /* on which its calls are made */
+} Communicator;
+
+typedef enum {
+    ACTION_NONE,
+    ACTION_CALL,    /* make a call, and wait for it to end */
+    ACTION_START,   /* make a call, and go on; sends are always made this way */
+    ACTION_RECEIVE, /* wait for the stream's next message */
+    ACTION_WAIT,    /* wait until at most `call` of the stream's started calls are unfinished */
+} Action;
+
+/* Compute, then an action. All members of a communicator make the same calls in the same way. */
+typedef struct {
+    int64_t compute_ns;
+    int64_t delay_ns;  /* free time after the call ends, for whoever waits for it */
+    const char *label; /* for timelines and diagnoses; never NULL */
+    uint32_t call;     /* index into the stream's calls */
+    uint8_t action;    /* an Action */
+    uint8_t stream;
+} Op;
+
+/* A run of ops that programs share, such as one micro-batch's forward pass. */
+typedef struct {
+    const Op *ops;
+    uint32_t op_count;
+    int32_t micro_batch; /* for timelines and diagnoses; -1 outside any */
+    const char *name;    /* likewise: "forward", "backward", "optimizer"; never NULL */
+} Routine;
+
+/* At the end of its program a rank waits for all the calls that it started. */
+typedef struct {
+    const Routine *routines;
+    size_t routine_count;
+} Program;
+
+typedef struct {
+    Strategy strategy;
+    int32_t rank_count;
+
+    const Program *programs;
+    int32_t program_count;
+    const int32_t *program_of_rank;
+
+    Stream streams[MAX_STREAMS];
+    int32_t stream_count;
+    const Communicator *communicators;
+    int32_t communicator_count;
+    const int32_t *communicator_of; /* [rank * stream_count + stream], or NO_COMMUNICATOR */
+
+    /* The share of its speed that compute loses while a started call runs beside it; below 1. */
+    double overlap_slowdown;
+} Job;

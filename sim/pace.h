@@ -1,0 +1,20 @@
+/* How long compute takes on a GPU that is slowed, stopped, or busy with communication. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+typedef struct {
+    int32_t rank;
+    int64_t start_ns;
+    int64_t end_ns;  /* or TICKS_NEVER */
+    double slowdown; /* compute takes this many times as long; INFINITY is a hang */
+} PaceWindow;
+
+/*
+ * When work that begins at start_ns is done, or TICKS_NEVER. The windows are those of one rank;
+ * where they overlap their slowdowns multiply. Until shared_until_ns the GPU also loses the share
+ * `shared_loss` of its speed.
+ */
+int64_t pace_end_ns(const PaceWindow *windows, size_t window_count, int64_t start_ns,
+                    int64_t work_ns, int64_t shared_until_ns, double shared_loss);

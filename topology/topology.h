@@ -1,0 +1,101 @@
+/*
+ * A cluster built for one job: devices, directed links and routes. GPUs, NICs and links are
+ * numbered across the whole cluster. Once built it is only read, so threads may share it.
+ */
+#pragma once
+
+#include "sim/pace.h"
+#include "topology/cluster.h"
+#include "topology/scenario.h"
+
+typedef struct Topology Topology;
+
+Topology *topology_build(Pool *pool, const Cluster *cluster, const Scenario *scenario,
+                         int32_t rank_count, uint64_t seed, Error *error);
+
+const Cluster *topology_cluster(const Topology *topology);
+const TextList *topology_warnings(const Topology *topology);
+int32_t topology_gpu_of_rank(const Topology *topology, int32_t rank);
+
+/* Links */
+
+typedef enum { LINK_NVLINK, LINK_PCIE, LINK_NIC, LINK_FABRIC, LINK_KIND_COUNT } LinkKind;
+
+typedef struct {
+    uint32_t count;
+    const double *bytes_per_ns; /* what a transfer can reach; finite, and 0 for a dead link */
+    const uint8_t *kind;        /* a LinkKind */
+} LinkTable;
+
+LinkTable topology_links(const Topology *topology);
+const char *topology_link_name(Pool *pool, const Topology *topology, uint32_t link);
+
+/* Islands: the GPUs that reach each other without a NIC. An island is a host, or an NVLink domain
+ * that spans hosts; collectives treat it as one node. */
+
+int32_t topology_island(const Topology *topology, int32_t gpu);
+
+/* The NICs that are a GPU's own: consecutive numbers. Neighbouring GPUs may share one. */
+typedef struct {
+    int32_t first;
+    int32_t count;
+} NicRange;
+NicRange topology_gpu_nics(const Topology *topology, int32_t gpu);
+
+/* The NIC of `gpu`'s host on the same rail as `remote_nic`, if the GPU can send through it at full
+ * speed, itself or over NVLink; otherwise ANY_NIC. */
+int32_t topology_rail_nic(const Topology *topology, int32_t gpu, int32_t remote_nic);
+
+/*
+ * Rings over some GPUs of one island that together use every direct NVLink, as rows of `count`
+ * indices into `gpus`. Returns their number, or 0 where the order given is as good as any.
+ */
+int32_t topology_island_rings(Pool *pool, const Topology *topology, const int32_t *gpus,
+                              int32_t count, const int32_t **rings);
+
+/* Routes */
+
+#define ANY_NIC (-1)
+
+typedef struct {
+    int32_t from_gpu;
+    int32_t to_gpu;
+    int32_t from_nic; /* between islands: a NIC of the GPU's island, or ANY_NIC for its own */
+    int32_t to_nic;
+    uint64_t connection; /* tells connections apart, for hashed routing */
+} RouteRequest;
+
+typedef struct {
+    uint32_t link;
+    double share; /* of the connection's bytes: below 1 where it is spread over paths */
+} RouteHop;
+
+typedef enum { PATH_NVLINK, PATH_PCIE, PATH_NETWORK } PathKind;
+
+/* Start one with `Route route = {.pool = pool};` and reuse it, so that routing does not allocate.
+ */
+typedef struct {
+    Pool *pool;
+    ARRAY(RouteHop) hops; /* never empty; a link may appear more than once */
+    double latency_ns;
+    PathKind kind;
+} Route;
+
+/* Goes round dead parts. Where it cannot, the error names the part that is in the way. */
+bool topology_route(const Topology *topology, const RouteRequest *request, Route *route,
+                    Error *error);
+
+/* Between a GPU and the switch that reduces for it: its NVSwitch, or with a NIC, the top of the
+ * fabric. */
+bool topology_route_to_switch(const Topology *topology, int32_t gpu, int32_t nic_or_any,
+                              bool upward, Route *route, Error *error);
+
+/* Faults. Those of links cut time into epochs, within which capacities and routes stand still.
+ * Epoch 0 starts at time 0, and is the topology itself. All have the same link numbers. */
+
+int32_t topology_epoch_count(const Topology *topology);
+int64_t topology_epoch_start_ns(const Topology *topology, int32_t epoch);
+const Topology *topology_in_epoch(const Topology *topology, int32_t epoch);
+
+/* Slow and hung GPUs, sorted by rank. */
+const PaceWindow *topology_pace_windows(const Topology *topology, size_t *count);

@@ -1,0 +1,17 @@
+/* The flags that say how a workload file is read and turned into programs. */
+#pragma once
+
+#include "sim/base/setting.h"
+#include "sim/strategy.h"
+
+#include <stdint.h>
+
+/* Zeroed, it holds the defaults. */
+typedef struct {
+    int64_t gpus; /* 0: as the file says */
+    RankOrder order;
+    const char *time_unit;
+    bool literal;
+} WorkloadOptions;
+
+extern const Setting WORKLOAD_FLAGS[];

@@ -1,0 +1,33 @@
+/* From a workload file to the programs that its ranks run. */
+#pragma once
+
+#include "sim/base/json_write.h"
+#include "sim/gpu_spec.h"
+#include "sim/job.h"
+#include "workloads/options.h"
+
+typedef struct Workload Workload;
+
+Workload *workload_read(Pool *pool, const char *path, const WorkloadOptions *options, Error *error);
+
+/* What the rest of the run tells the builder. */
+typedef struct {
+    const GpuSpec *gpu;
+    int32_t gpus_per_node;
+    uint64_t seed;
+} BuildContext;
+
+typedef struct BuiltWorkload BuiltWorkload;
+
+/* Leaves the workload as it is, so it can be built again. The result points into it. */
+BuiltWorkload *workload_build(Pool *pool, const Workload *workload, const WorkloadOptions *options,
+                              const BuildContext *context, Error *error);
+
+const Job *workload_job(const BuiltWorkload *built);
+
+/* From reading and from building. */
+const TextList *workload_warnings(const BuiltWorkload *built);
+
+/* Adds to an open summary object: time_unit, time_unit_source, schedule, micro_batches, and so on.
+ */
+void workload_summarise(const BuiltWorkload *built, int64_t iteration_ns, JsonWriter *summary);
