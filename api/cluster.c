@@ -1,0 +1,38 @@
+#include "api/cluster.h"
+
+#include "api/guard.h"
+
+static void *load(Pool *pool, const void *preset_or_path, Error *error)
+{
+    cs_cluster *handle = pool_new(pool, cs_cluster);
+    handle->pool = pool;
+    return cluster_load(pool, preset_or_path, &handle->cluster, error) ? handle : NULL;
+}
+
+cs_cluster *cs_cluster_load(const char *preset_or_path, cs_error *error)
+{
+    return guard_new_handle(load, preset_or_path, error);
+}
+
+typedef struct {
+    Cluster *cluster;
+    const char *key;
+    const char *value;
+} Override;
+
+static bool set(Pool *pool, const void *request, Error *error)
+{
+    const Override *override = request;
+    return cluster_set(pool, override->cluster, override->key, override->value, error);
+}
+
+bool cs_cluster_set(cs_cluster *cluster, const char *key, const char *value, cs_error *error)
+{
+    return guard_in_pool(cluster->pool, set, &(Override){&cluster->cluster, key, value}, error);
+}
+
+void cs_cluster_free(cs_cluster *cluster)
+{
+    if (cluster)
+        pool_destroy(cluster->pool);
+}

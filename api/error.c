@@ -1,0 +1,25 @@
+#include "collsim/error.h"
+
+#include "sim/base/error.h"
+
+#include <stdlib.h>
+
+cs_error *cs_error_new(void)
+{
+    return calloc(1, sizeof(cs_error));
+}
+
+void cs_error_free(cs_error *error)
+{
+    free(error);
+}
+
+cs_status cs_error_status(const cs_error *error)
+{
+    return (cs_status)error->kind;
+}
+
+const char *cs_error_message(const cs_error *error)
+{
+    return error->message;
+}

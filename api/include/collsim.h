@@ -1,0 +1,12 @@
+/*
+ * collsim: a discrete-event simulator of GPU collective communication.
+ *
+ * A function that can fail takes a cs_error last, and returns false or NULL after filling it.
+ * Nothing here prints, exits or reads the environment. Strings that a handle returns last as long
+ * as the handle does, and every _free function accepts NULL.
+ */
+#pragma once
+
+#include "collsim/cluster.h"
+#include "collsim/error.h"
+#include "collsim/options.h"

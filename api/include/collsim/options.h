@@ -1,0 +1,32 @@
+#pragma once
+
+#include "collsim/error.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* Everything besides the cluster and the workload that can change a result. */
+typedef struct cs_options cs_options;
+
+cs_options *cs_options_new(cs_error *error);
+/* Names and values are those of the command line, without the dashes: "algo", "ring". */
+bool cs_options_set(cs_options *options, const char *name, const char *value, cs_error *error);
+void cs_options_free(cs_options *options);
+
+typedef enum {
+    CS_OPTIONS_WORKLOAD = 1,
+    CS_OPTIONS_SCENARIO = 2,
+    CS_OPTIONS_COLLECTIVE = 4,
+    CS_OPTIONS_SIMULATION = 8,
+    CS_OPTIONS_SEED = 16,
+} cs_option_group;
+
+typedef struct {
+    const char *name;
+    const char *placeholder; /* NULL for a switch, whose values are "true" and "false" */
+    const char *help;
+    cs_option_group group;
+} cs_option_info;
+
+/* Lists the options: false once `index` is past the last. */
+bool cs_option_at(size_t index, cs_option_info *info);

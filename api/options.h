@@ -1,0 +1,17 @@
+#pragma once
+
+#include "collectives/options.h"
+#include "collsim/options.h"
+#include "topology/scenario.h"
+#include "workloads/options.h"
+
+struct cs_options {
+    Pool *pool;
+    WorkloadOptions workload;
+    Scenario scenario;
+    CollectiveOptions collective;
+    int64_t iterations;
+    double jitter;
+    bool no_symmetry;
+    int64_t seed;
+};

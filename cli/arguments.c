@@ -1,0 +1,211 @@
+#include "cli/arguments.h"
+
+#include <stdio.h>
+#include <string.h>
+
+static const Setting CLUSTER_FLAGS[] = {
+    {.name = "cluster",
+     .type = SETTING_TEXT,
+     .offset = offsetof(Invocation, cluster_name),
+     .placeholder = "NAME",
+     .help = "a preset (default dgx-h100) or a cluster file"},
+    {.name = "set",
+     .type = SETTING_LIST,
+     .offset = offsetof(Invocation, overrides),
+     .placeholder = "KEY=VALUE",
+     .help = "override one cluster key; may repeat"},
+    {0},
+};
+
+static const Setting OUTPUT_FLAGS[] = {
+    {.name = "json",
+     .type = SETTING_FLAG,
+     .offset = offsetof(Invocation, json),
+     .help = "print one JSON object in place of the table"},
+    {0},
+};
+
+typedef struct {
+    const char *name;
+    const char *placeholder;
+    const char *help;
+    const Setting *setting; /* NULL for an option of the library */
+    bool is_own;
+} Flag;
+
+typedef ARRAY(Flag) Flags;
+
+static const Flag *find_flag(const Flags *flags, const char *name)
+{
+    for (size_t i = 0; i < flags->count; i++)
+        if (strcmp(flags->items[i].name, name) == 0)
+            return &flags->items[i];
+    return NULL;
+}
+
+static void add_settings(Pool *pool, Flags *flags, const Setting *table, bool is_own)
+{
+    for (; table && table->name; table++)
+        array_push(pool, flags,
+                   (Flag){table->name, table->placeholder, table->help, table, is_own});
+}
+
+static Flags flags_of(Pool *pool, const Command *command)
+{
+    Flags flags = {0};
+    add_settings(pool, &flags, command->flags, true);
+    add_settings(pool, &flags, command->takes_cluster ? CLUSTER_FLAGS : NULL, false);
+    cs_option_info info;
+    for (size_t i = 0; cs_option_at(i, &info); i++)
+        if ((command->option_groups & info.group) && !find_flag(&flags, info.name))
+            array_push(pool, &flags, (Flag){info.name, info.placeholder, info.help, NULL, false});
+    add_settings(pool, &flags, OUTPUT_FLAGS, false);
+    return flags;
+}
+
+static const char *dashes(const char *name)
+{
+    return name[1] ? "--" : "-";
+}
+
+static bool unknown_flag(Pool *pool, const Command *command, const Flags *flags, const char *name,
+                         Error *error)
+{
+    const char **names = pool_array(pool, const char *, flags->count + 1);
+    for (size_t i = 0; i < flags->count; i++)
+        names[i] = flags->items[i].name;
+    const char *nearest = word_nearest(name, names);
+    return bad_input(error, "%s has no flag '%.60s'; the nearest is %s%s (see collsim %s --help)",
+                     command->name, name, dashes(nearest), nearest, command->name);
+}
+
+static bool store(Invocation *invocation, const Flag *flag, const char *value, Error *error)
+{
+    if (!flag->setting) {
+        array_push(invocation->pool, &invocation->option_words, flag->name);
+        array_push(invocation->pool, &invocation->option_words, value);
+        return cs_options_set(invocation->options, flag->name, value, error);
+    }
+    void *record = flag->is_own ? invocation->flags : invocation;
+    return setting_parse(invocation->pool, flag->setting, value, record, error) ||
+           failed_in(error, "%s%s", dashes(flag->name), flag->name);
+}
+
+/* Takes "--name value", "--name=value", "-n value" or "-nvalue", and moves past it. */
+static bool take_flag(const Command *command, const Flags *flags, char *const **words,
+                      Invocation *invocation, Error *error)
+{
+    Pool *pool = invocation->pool;
+    const char *word = *(*words)++;
+    bool is_long = word[1] == '-';
+    const char *start = word + 1 + is_long;
+    size_t length = is_long ? strcspn(start, "=") : 1;
+    const Flag *flag = find_flag(flags, text_format(pool, "%.*s", (int)length, start));
+    if (!flag)
+        return unknown_flag(pool, command, flags,
+                            text_format(pool, "%.*s", (int)strcspn(word, "="), word), error);
+    if (start[length])
+        return store(invocation, flag, start + length + (start[length] == '='), error);
+    if (!flag->placeholder)
+        return store(invocation, flag, "true", error);
+    if (!**words || strncmp(**words, "--", 2) == 0)
+        return bad_input(error, "%s needs a value; write %s %s", word, word, flag->placeholder);
+    return store(invocation, flag, *(*words)++, error);
+}
+
+static void free_cluster(void *cluster)
+{
+    cs_cluster_free(cluster);
+}
+
+static void free_options(void *options)
+{
+    cs_options_free(options);
+}
+
+static bool load_cluster(Invocation *invocation, Error *error)
+{
+    invocation->cluster = cs_cluster_load(invocation->cluster_name, error);
+    if (!invocation->cluster)
+        return false;
+    pool_adopt(invocation->pool, invocation->cluster, free_cluster);
+    for (size_t i = 0; i < invocation->overrides.count; i++) {
+        char *key = text_copy(invocation->pool, invocation->overrides.items[i]);
+        char *equals = strchr(key, '=');
+        if (!equals)
+            return bad_input(error, "--set: '%.60s' has no value; write --set KEY=VALUE", key);
+        *equals = '\0';
+        if (!cs_cluster_set(invocation->cluster, key, equals + 1, error))
+            return failed_in(error, "--set");
+    }
+    return true;
+}
+
+static bool check_operands(const Command *command, const TextList *operands, Error *error)
+{
+    if (operands->count < command->min_operands)
+        return bad_input(error, "%s needs %s; for example: %s", command->name, command->operands,
+                         command->example);
+    if (operands->count > command->max_operands)
+        return bad_input(error, "%s does not expect '%.60s'; see collsim %s --help", command->name,
+                         operands->items[command->max_operands], command->name);
+    return true;
+}
+
+bool arguments_parse(Pool *pool, const Command *command, char *const *words, Invocation *invocation,
+                     Error *error)
+{
+    *invocation = (Invocation){.pool = pool,
+                               .flags = pool_allocate(pool, 1, command->flags_bytes),
+                               .cluster_name = "dgx-h100",
+                               .options = cs_options_new(error)};
+    if (!invocation->options)
+        return false;
+    pool_adopt(pool, invocation->options, free_options);
+    Flags flags = flags_of(pool, command);
+    bool flags_ended = false;
+    while (*words) {
+        if (flags_ended || (*words)[0] != '-' || !(*words)[1]) {
+            array_push(pool, &invocation->operands, *words++);
+        } else if (strcmp(*words, "--") == 0) {
+            flags_ended = true;
+            words++;
+        } else if (!take_flag(command, &flags, &words, invocation, error)) {
+            return false;
+        }
+    }
+    return check_operands(command, &invocation->operands, error) &&
+           (!command->takes_cluster || load_cluster(invocation, error));
+}
+
+static void print_wrapped(const char *text, int indent)
+{
+    enum { LINE_WIDTH = 100 };
+    int room = LINE_WIDTH - indent;
+    while ((int)strlen(text) > room) {
+        int cut = room;
+        while (cut > 0 && text[cut] != ' ')
+            cut--;
+        if (cut == 0)
+            break;
+        printf("%.*s\n%*s", cut, text, indent, "");
+        text += cut + 1;
+    }
+    puts(text);
+}
+
+void arguments_print_help(Pool *pool, const Command *command)
+{
+    enum { FLAG_WIDTH = 24 };
+    printf("Usage: collsim %s %s%s[flags]\n\n%s.\n\nFlags:\n", command->name, command->operands,
+           *command->operands ? " " : "", command->summary);
+    Flags flags = flags_of(pool, command);
+    for (size_t i = 0; i < flags.count; i++) {
+        const Flag *flag = &flags.items[i];
+        printf("  %-*s ", FLAG_WIDTH,
+               text_format(pool, "%s%s %s", dashes(flag->name), flag->name,
+                           flag->placeholder ? flag->placeholder : ""));
+        print_wrapped(flag->help, FLAG_WIDTH + 3);
+    }
+    printf("\nExample:\n  %s\n", command->example);
+}

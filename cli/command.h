@@ -1,0 +1,35 @@
+/* A command is one file in commands/, which defines `const Command NAME_command`. */
+#pragma once
+
+#include "collsim.h"
+#include "sim/base/setting.h"
+
+typedef struct {
+    Pool *pool; /* destroyed before the process ends; give it the handles that you open */
+    TextList operands;
+    void *flags; /* the command's own, zeroed where not given */
+    bool json;
+    const char *cluster_name;
+    TextList overrides;  /* each --set, as typed */
+    cs_cluster *cluster; /* --cluster with the overrides applied */
+    cs_options *options;
+    TextList option_words; /* what `options` was given: a name, its value, the next name, ... */
+} Invocation;
+
+typedef struct {
+    const char *name;
+    const char *summary;  /* one line */
+    const char *operands; /* as the usage line shows them */
+    const char *example;
+    size_t min_operands;
+    size_t max_operands;
+    bool takes_cluster;
+    unsigned option_groups; /* of cs_option_group */
+    /* Its own flags, which hide options of the same name. A one-letter name takes one dash. */
+    const Setting *flags;
+    size_t flags_bytes;
+    bool (*run)(const Invocation *invocation, Error *error);
+} Command;
+
+/* Ends with NULL. */
+extern const Command *const COMMANDS[];
