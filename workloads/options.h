@@ -12,6 +12,11 @@ typedef struct {
     RankOrder order;
     const char *time_unit;
     bool literal;
+    bool repair;
+    const char *schedule; /* NULL: as the file says, or else 1F1B */
+    int64_t chunks;       /* 0: likewise, or else 1 */
+    double seq_spread;    /* 0: as the file says */
+    double expert_skew;   /* likewise */
 } WorkloadOptions;
 
 extern const Setting WORKLOAD_FLAGS[];
