@@ -4,12 +4,31 @@
 #include "sim/base/setting.h"
 #include "sim/gpu_spec.h"
 #include "topology/nccl_costs.h"
+#include "topology/wiring.h"
 
 #include <stdint.h>
 
+#define CLUSTER_MAX_GPUS (1 << 20)
+#define CLUSTER_MAX_NICS (1 << 21)
+#define NODE_MAX_GPUS 1024
+#define NODE_MAX_NICS 1024
+
+/* The top of the range of bandwidths. A link this fast costs nothing and is left off routes. */
+#define FREE_BYTES_PER_NS 1e6
+
 typedef enum { LIBRARY_NCCL, LIBRARY_IDEAL } Library;
 typedef enum { INTERCONNECT_NVSWITCH, INTERCONNECT_NVLINK_MESH, INTERCONNECT_PCIE } Interconnect;
+typedef enum { MESH_FULL, MESH_CUBE, MESH_PAIRS } Mesh;
 typedef enum { TRANSPORT_IB, TRANSPORT_ROCE } Transport;
+typedef enum { ROUTING_ADAPTIVE, ROUTING_ECMP } Routing;
+typedef enum {
+    FABRIC_SINGLE_SWITCH,
+    FABRIC_FAT_TREE,
+    FABRIC_RAIL_OPTIMIZED,
+    FABRIC_RAIL_ONLY,
+    FABRIC_DRAGONFLY,
+    FABRIC_TORUS,
+} FabricKind;
 
 typedef struct {
     double bytes_per_ns; /* nominal, per GPU or NIC and per direction */
@@ -18,18 +37,46 @@ typedef struct {
 } LinkSpec;
 
 typedef struct {
-    const char *name; /* the preset's, or the file's path */
+    const char *name;   /* the preset's, or the file's path */
+    const char *preset; /* the one that supplied whatever the file did not */
     Library library;
     struct {
+        int64_t count; /* 0: as many as the job needs */
         int64_t gpus;
         int64_t nics;
+        int64_t cpus;
+        int64_t pcie_switches;
         Interconnect interconnect;
+        Mesh mesh;
+        int64_t per_nvlink_domain;
     } node;
     LinkSpec nvlink, pcie, nic;
     struct {
+        double bytes_per_ns;
+        double latency_ns;
+    } cpu;
+    struct {
+        FabricKind kind;
+        int64_t leaf_ports;
+        double oversubscription;
+        int64_t radix;
+        const char *shape;
+        double latency_ns;
+        Routing routing;
+        int64_t queue_pairs;
         Transport transport;
         bool sharp;
     } fabric;
+    struct {
+        double efficiency;
+        double latency_ns;
+    } roce;
+    struct {
+        int64_t count;
+        double bytes_per_ns;
+        double latency_ns;
+    } sites;
+    const Wiring *wiring; /* NULL unless a file lists devices and links */
     GpuSpec gpu;
     NcclCosts nccl;
     TextList notes; /* what had to be assumed */
@@ -40,6 +87,10 @@ bool cluster_set(Pool *pool, Cluster *cluster, const char *key, const char *valu
 
 /* A key's row, and the record within the cluster that its offset refers to; NULL if unknown. */
 const Setting *cluster_find_key(Cluster *cluster, const char *key, void **record);
+/* Lists the keys: NULL once `index` is past the last. */
+const Setting *cluster_key_at(size_t index);
+/* A key's value as cluster_set reads it; NULL if unknown, or if the listed wiring overrules it. */
+const char *cluster_get(Pool *pool, const Cluster *cluster, const char *key);
 
 /* A cluster file with every key written out, which cluster_load reads back. */
 const char *cluster_to_json(Pool *pool, const Cluster *cluster);
