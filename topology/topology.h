@@ -35,7 +35,8 @@ const char *topology_link_name(Pool *pool, const Topology *topology, uint32_t li
 
 int32_t topology_island(const Topology *topology, int32_t gpu);
 
-/* The NICs that are a GPU's own: consecutive numbers. Neighbouring GPUs may share one. */
+/* The NICs that are a GPU's own: consecutive numbers. Neighbouring GPUs may share one. The count
+ * is 0 only in a listed cluster whose node has no NIC. */
 typedef struct {
     int32_t first;
     int32_t count;
@@ -72,6 +73,8 @@ typedef struct {
 
 typedef enum { PATH_NVLINK, PATH_PCIE, PATH_NETWORK } PathKind;
 
+typedef struct RouteScratch RouteScratch;
+
 /* Start one with `Route route = {.pool = pool};` and reuse it, so that routing does not allocate.
  */
 typedef struct {
@@ -79,6 +82,7 @@ typedef struct {
     ARRAY(RouteHop) hops; /* never empty; a link may appear more than once */
     double latency_ns;
     PathKind kind;
+    RouteScratch *scratch;
 } Route;
 
 /* Goes round dead parts. Where it cannot, the error names the part that is in the way. */

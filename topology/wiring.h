@@ -45,3 +45,6 @@ int32_t wiring_count(const Wiring *wiring, DeviceKind kind);
 int32_t wiring_add(Pool *pool, Wiring *wiring, DeviceKind kind, const char *name);
 /* Adds a cable whose figures come from the keys. The result lasts until the next is added. */
 WiredCable *wiring_join(Pool *pool, Wiring *wiring, int32_t one, int32_t other);
+
+/* The LinkKind of a cable between two such devices, or -1 if there is no such cable. */
+int wiring_link_kind(DeviceKind one, DeviceKind other);

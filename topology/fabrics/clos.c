@@ -1,0 +1,162 @@
+#include "topology/fabrics/clos.h"
+
+#include "sim/base/hash.h"
+
+/* A tier's switches, and what its links end in: a pool for each group, or the switches. */
+typedef struct {
+    int32_t group_count;
+    int32_t width;
+    int32_t first_switch;
+    int32_t first_end;
+} Tier;
+
+static Tier add_tier(const FabricPlan *plan, int height, int32_t group_count, int32_t width)
+{
+    Pool *pool = plan->graph->pool;
+    const char *series = height == 0   ? "leaf"
+                         : height == 1 ? "spine"
+                         : height == 2 ? "core"
+                                       : text_format(pool, "tier%d_switch", height + 1);
+    Tier tier = {group_count, width, fabric_add_switches(plan, series, group_count * width, false),
+                 0};
+    bool is_pooled = plan->cluster->fabric.routing == ROUTING_ADAPTIVE && width > 1;
+    const char *plural = height > 2 ? "es" : "s";
+    tier.first_end = is_pooled
+                         ? fabric_add_switches(plan, text_format(pool, "%s%s", series, plural),
+                                               group_count, true)
+                         : tier.first_switch;
+    return tier;
+}
+
+static void cable_stage(const FabricPlan *plan, const Stage *stage, const Tier *below,
+                        const Tier *above, double bytes_per_ns)
+{
+    Graph *graph = plan->graph;
+    double latency_ns = plan->cluster->fabric.latency_ns;
+    bool is_pooled = plan->cluster->fabric.routing == ROUTING_ADAPTIVE;
+    for (int32_t group = 0; group < below->group_count; group++) {
+        int32_t upper_group = group / stage->merged;
+        uint32_t link =
+            !is_pooled ? NO_LINK
+                       : graph_add_link(graph, below->first_end + group,
+                                        above->first_end + upper_group, LINK_FABRIC, latency_ns);
+        for (int32_t member = 0; member < stage->width; member++) {
+            int32_t from = below->first_switch + group * stage->width + member;
+            int32_t first_parent =
+                above->first_switch + upper_group * above->width + member * stage->parents;
+            for (int32_t uplink = 0; uplink < stage->uplinks; uplink++) {
+                int32_t to = first_parent + uplink % stage->parents;
+                if (!is_pooled)
+                    link = graph_add_link(graph, from, to, LINK_FABRIC, latency_ns);
+                graph_add_cable(graph, link, from, to, bytes_per_ns);
+            }
+        }
+    }
+}
+
+bool clos_build(const FabricPlan *plan, int32_t leaf_count, Clos *clos, Fabric *fabric,
+                Error *error)
+{
+    const Cluster *cluster = plan->cluster;
+    int32_t radix = (int32_t)cluster->fabric.radix;
+    Trunk trunk =
+        fabric_trunk(plan, (double)cluster->fabric.leaf_ports / cluster->fabric.oversubscription);
+    Tier tier = add_tier(plan, 0, leaf_count, 1);
+    *clos = (Clos){.first_leaf = tier.first_switch};
+    while (tier.group_count > 1) {
+        bool is_last = tier.group_count <= radix;
+        int32_t uplinks = clos->stage_count == 0 ? trunk.count : radix / 2;
+        /* A top tier with ports to spare takes parallel cables, so that it needs fewer switches. */
+        int32_t parallel = is_last && clos->stage_count > 0 ? radix / tier.group_count : 1;
+        Stage *stage = &clos->stages[clos->stage_count++];
+        *stage =
+            (Stage){tier.width, uplinks, divide_up(uplinks, parallel),
+                    is_last ? tier.group_count : radix / 2, 2 * (uint32_t)plan->graph->pairs.count};
+        if (!graph_has_room(plan->graph, (double)tier.group_count * tier.width * uplinks, error))
+            return false;
+        Tier above = add_tier(plan, clos->stage_count, divide_up(tier.group_count, stage->merged),
+                              tier.width * stage->parents);
+        cable_stage(plan, stage, &tier, &above, trunk.bytes_per_ns);
+        tier = above;
+    }
+    int32_t top_count = tier.first_end == tier.first_switch ? tier.width : 1;
+    for (int32_t i = 0; i < top_count; i++)
+        array_push(plan->graph->pool, &fabric->tops, tier.first_end + i);
+    fabric->summary = clos->stage_count == 0
+                          ? "1 tier"
+                          : text_format(plan->graph->pool, "%d tiers, %g:1", clos->stage_count + 1,
+                                        cluster->fabric.oversubscription);
+    return true;
+}
+
+static uint32_t stage_link(const Stage *stage, const Trip *trip, int32_t group, int32_t member,
+                           int32_t uplink)
+{
+    int32_t index =
+        trip->is_hashed ? (group * stage->width + member) * stage->uplinks + uplink : group;
+    return stage->first_link + 2 * (uint32_t)index;
+}
+
+static int32_t pick(const Trip *trip, int choice, int32_t count)
+{
+    return trip->is_hashed ? (int32_t)(hash_mix(trip->hash, (uint64_t)choice) % (uint64_t)count)
+                           : 0;
+}
+
+/* Up from one group of leaves and down to another. A group of -1 stands for the top. */
+static void cross(const Clos *clos, Trip *trip, int32_t from, int32_t to)
+{
+    uint32_t downward[CLOS_MAX_TIERS];
+    int down_count = 0;
+    int32_t member = 0;
+    for (int height = 0; from != to && height < clos->stage_count; height++) {
+        const Stage *stage = &clos->stages[height];
+        int32_t uplink = pick(trip, 2 * height, stage->uplinks);
+        if (from >= 0) {
+            trip_cross(trip, stage_link(stage, trip, from, member, uplink));
+            from /= stage->merged;
+        }
+        int32_t parent = uplink % stage->parents;
+        if (to >= 0) {
+            int32_t parallel = divide_up(stage->uplinks - parent, stage->parents);
+            uplink = parent + stage->parents * pick(trip, 2 * height + 1, parallel);
+            downward[down_count++] = link_reverse(stage_link(stage, trip, to, member, uplink));
+            to /= stage->merged;
+        }
+        member = member * stage->parents + parent;
+    }
+    while (down_count > 0)
+        trip_cross(trip, downward[--down_count]);
+}
+
+void clos_route(const Clos *clos, Trip *trip, int32_t from_leaf, int32_t to_leaf)
+{
+    cross(clos, trip, from_leaf - clos->first_leaf, to_leaf - clos->first_leaf);
+}
+
+void clos_climb(const Clos *clos, Trip *trip, int32_t leaf, bool upward)
+{
+    int32_t group = leaf - clos->first_leaf;
+    cross(clos, trip, upward ? group : -1, upward ? -1 : group);
+}
+
+static void route_whole(const Fabric *fabric, Trip *trip, int32_t from_port, int32_t to_port)
+{
+    clos_route(fabric->shape, trip, fabric->switch_of_port[from_port],
+               fabric->switch_of_port[to_port]);
+}
+
+static void climb_whole(const Fabric *fabric, Trip *trip, int32_t port, bool upward)
+{
+    clos_climb(fabric->shape, trip, fabric->switch_of_port[port], upward);
+}
+
+const Clos *clos_build_whole(const FabricPlan *plan, int32_t leaf_count, Fabric *fabric,
+                             Error *error)
+{
+    Clos *clos = pool_new(plan->graph->pool, Clos);
+    fabric->shape = clos;
+    fabric->route = route_whole;
+    fabric->climb = climb_whole;
+    return clos_build(plan, leaf_count, clos, fabric, error) ? clos : NULL;
+}

@@ -1,0 +1,74 @@
+/*
+ * The network of one site. A shape is one file here and one row in fabric.c. It adds its switches
+ * and their links to the graph, says which switch each NIC's cable goes to, and routes between
+ * those switches as if nothing were broken.
+ */
+#pragma once
+
+#include "topology/trip.h"
+
+/* How many switches have each name so far, over all sites. */
+typedef ARRAY(Device) SwitchSeries;
+
+typedef struct {
+    Graph *graph;
+    const Cluster *cluster;
+    SwitchSeries *series;
+    int32_t node_count;
+    int32_t rail_count; /* NICs of a node; port p is NIC p % rail_count of node p / rail_count */
+} FabricPlan;
+
+typedef struct Fabric Fabric;
+struct Fabric {
+    const char *summary;     /* for people: "2 tiers" */
+    int32_t *switch_of_port; /* allocated for the shape to fill */
+    ARRAY(int32_t) tops;     /* the switches where traffic to other sites leaves */
+    bool is_partitioned;     /* some ports cannot reach some others */
+    bool follows_links;      /* `route` needs the trip's fabric_links */
+    double nodes_per_leaf;   /* 0 unless it is a tree, whose switches could reduce */
+    const void *shape;       /* the shape's own */
+
+    void (*route)(const Fabric *fabric, Trip *trip, int32_t from_port, int32_t to_port);
+    /* From a port's switch to a top, or back; NULL if every such switch is a top. */
+    void (*climb)(const Fabric *fabric, Trip *trip, int32_t port, bool upward);
+};
+
+bool fabric_build(const FabricPlan *plan, Fabric *fabric, Error *error);
+
+typedef bool FabricShape(const FabricPlan *plan, Fabric *fabric, Error *error);
+FabricShape single_switch_build, fat_tree_build, rail_optimized_build, rail_only_build,
+    dragonfly_build, torus_build;
+
+/* The switches that a file lists, which are in the graph already; a port is a NIC. */
+void listed_fabric_build(Graph *graph, int32_t port_count, Fabric *fabric);
+
+/* For shapes */
+
+static inline int32_t divide_up(int32_t count, int32_t size)
+{
+    return (count + size - 1) / size;
+}
+
+static inline int32_t fabric_port_count(const FabricPlan *plan)
+{
+    return plan->node_count * plan->rail_count;
+}
+
+/* Adds switches named by the series' next numbers. They are consecutive; returns the first. */
+int32_t fabric_add_switches(const FabricPlan *plan, const char *series, int32_t count,
+                            bool are_pools);
+
+/* Parallel cables that carry as much as `nic_rates` NICs do, each at most as fast as one. */
+typedef struct {
+    int32_t count;
+    double bytes_per_ns;
+} Trunk;
+Trunk fabric_trunk(const FabricPlan *plan, double nic_rates);
+
+/* Joins two switches and returns the link. Under ECMP each cable is a link, two numbers apart. */
+uint32_t fabric_join(const FabricPlan *plan, int32_t from, int32_t to, Trunk trunk);
+
+#define MAX_SIDES 6
+
+/* Reads fabric.shape; `count` is 0 for "auto". */
+bool fabric_read_shape(const FabricPlan *plan, int32_t sides[MAX_SIDES], int *count, Error *error);

@@ -1,0 +1,123 @@
+#include "topology/graph.h"
+
+#include "sim/base/quantity.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <strings.h>
+
+int32_t graph_add_device(Graph *graph, Device device)
+{
+    array_push(graph->pool, &graph->devices, device);
+    return (int32_t)graph->devices.count - 1;
+}
+
+uint32_t graph_add_link(Graph *graph, int32_t from, int32_t to, LinkKind kind, double latency_ns)
+{
+    array_push(graph->pool, &graph->pairs,
+               (LinkPair){{from, to}, latency_ns, (uint8_t)kind, false});
+    return 2 * (uint32_t)(graph->pairs.count - 1);
+}
+
+void graph_add_cable(Graph *graph, uint32_t link, int32_t from, int32_t to, double bytes_per_ns)
+{
+    array_push(graph->pool, &graph->cables, (Cable){{from, to}, bytes_per_ns, link});
+}
+
+uint32_t graph_connect(Graph *graph, int32_t from, int32_t to, LinkKind kind, double bytes_per_ns,
+                       double latency_ns)
+{
+    uint32_t link = graph_add_link(graph, from, to, kind, latency_ns);
+    graph_add_cable(graph, link, from, to, bytes_per_ns);
+    return link;
+}
+
+bool graph_has_room(const Graph *graph, double more_cables, Error *error)
+{
+    return (double)graph->cables.count + more_cables <= GRAPH_MAX_CABLES ||
+           bad_input(error,
+                     "this cluster needs more than the limit of %s cables; use fewer GPUs, or "
+                     "check the node.* and fabric.* keys",
+                     format_count(GRAPH_MAX_CABLES).text);
+}
+
+double *graph_nominal_rates(Pool *pool, const Graph *graph, const double *cable_factors)
+{
+    double *rates = pool_array(pool, double, 2 * graph->pairs.count);
+    for (size_t i = 0; i < graph->cables.count; i++) {
+        const Cable *cable = &graph->cables.items[i];
+        rates[cable->link] += cable->bytes_per_ns * (cable_factors ? cable_factors[i] : 1);
+        rates[link_reverse(cable->link)] = rates[cable->link];
+    }
+    return rates;
+}
+
+const char *graph_device_name(Pool *pool, const Graph *graph, int32_t device)
+{
+    const Device *named = &graph->devices.items[device];
+    return named->number == UNNUMBERED ? named->series
+                                       : text_format(pool, "%s%d", named->series, named->number);
+}
+
+int32_t graph_find_device(const Graph *graph, const char *name)
+{
+    for (size_t i = 0; i < graph->devices.count; i++) {
+        const Device *device = &graph->devices.items[i];
+        size_t length = strlen(device->series);
+        if (strncasecmp(name, device->series, length) != 0)
+            continue;
+        char number[16] = "";
+        if (device->number != UNNUMBERED)
+            snprintf(number, sizeof number, "%d", device->number);
+        if (strcmp(name + length, number) == 0)
+            return (int32_t)i;
+    }
+    return NO_DEVICE;
+}
+
+static bool is_among(const LinkPair *pair, unsigned kinds)
+{
+    return (kinds >> pair->kind & 1) != 0;
+}
+
+Adjacency graph_adjacency(Pool *pool, const Graph *graph, unsigned kinds)
+{
+    uint32_t link_count = 2 * (uint32_t)graph->pairs.count;
+    uint32_t *first = pool_array(pool, uint32_t, graph->devices.count + 2);
+    for (uint32_t link = 0; link < link_count; link++)
+        first[link_from(graph, link) + 2] += is_among(link_pair(graph, link), kinds);
+    for (size_t device = 0; device < graph->devices.count; device++)
+        first[device + 2] += first[device + 1];
+    uint32_t *links = pool_array(pool, uint32_t, first[graph->devices.count + 1]);
+    for (uint32_t link = 0; link < link_count; link++)
+        if (is_among(link_pair(graph, link), kinds))
+            links[first[link_from(graph, link) + 1]++] = link;
+    return (Adjacency){first, links};
+}
+
+static int32_t find_root(int32_t *parent, int32_t device)
+{
+    while (parent[device] != device)
+        device = parent[device] = parent[parent[device]];
+    return device;
+}
+
+int32_t *graph_components(Pool *pool, const Graph *graph, const double *bytes_per_ns,
+                          unsigned kinds, bool between_sites)
+{
+    int32_t count = (int32_t)graph->devices.count;
+    int32_t *parent = pool_array(pool, int32_t, count);
+    for (int32_t device = 0; device < count; device++)
+        parent[device] = device;
+    for (uint32_t link = 0; link < 2 * graph->pairs.count; link += 2) {
+        if (!is_among(link_pair(graph, link), kinds) || bytes_per_ns[link] == 0 ||
+            (!between_sites && link_ends_of_kind(graph, link, DEVICE_GATEWAY)))
+            continue;
+        int32_t one = find_root(parent, link_from(graph, link));
+        int32_t other = find_root(parent, link_to(graph, link));
+        parent[one > other ? one : other] = one > other ? other : one;
+    }
+    for (int32_t device = 0; device < count; device++)
+        parent[device] = parent[parent[device]];
+    return parent;
+}

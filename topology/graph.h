@@ -1,0 +1,113 @@
+/*
+ * Devices, the cables between them, and the links that traffic is routed over. A cable is what
+ * is counted and what can break. Usually it is a link of its own; equal parallel paths that
+ * share their load are one pooled link, whose end may be a pool that stands for several switches.
+ *
+ * Links come in pairs: an even number runs from ends[0] to ends[1], and the next one runs back.
+ */
+#pragma once
+
+#include "topology/topology.h"
+
+#define NO_DEVICE (-1)
+#define NO_LINK UINT32_MAX
+#define UNNUMBERED (-1)
+#define GRAPH_MAX_CABLES (1 << 24)
+
+typedef struct {
+    const char *series; /* its name is this, followed by the number if it has one */
+    int32_t number;
+    uint8_t kind; /* a DeviceKind */
+    bool is_pool;
+} Device;
+
+typedef struct {
+    int32_t ends[2];
+    double bytes_per_ns; /* nominal */
+    uint32_t link;       /* even */
+} Cable;
+
+typedef struct {
+    int32_t ends[2];
+    double latency_ns;
+    uint8_t kind; /* a LinkKind */
+    bool is_free;
+} LinkPair;
+
+/* Start one with `Graph graph = {.pool = pool};`. */
+typedef struct {
+    Pool *pool;
+    ARRAY(Device) devices;
+    ARRAY(Cable) cables;
+    ARRAY(LinkPair) pairs;
+} Graph;
+
+int32_t graph_add_device(Graph *graph, Device device);
+/* A link with no cable yet. Returns the direction from `from` to `to`. */
+uint32_t graph_add_link(Graph *graph, int32_t from, int32_t to, LinkKind kind, double latency_ns);
+void graph_add_cable(Graph *graph, uint32_t link, int32_t from, int32_t to, double bytes_per_ns);
+/* A link that is one cable. */
+uint32_t graph_connect(Graph *graph, int32_t from, int32_t to, LinkKind kind, double bytes_per_ns,
+                       double latency_ns);
+/* Refuses to let the graph grow past GRAPH_MAX_CABLES. */
+bool graph_has_room(const Graph *graph, double more_cables, Error *error);
+
+static inline uint32_t link_reverse(uint32_t link)
+{
+    return link ^ 1;
+}
+
+static inline const LinkPair *link_pair(const Graph *graph, uint32_t link)
+{
+    return &graph->pairs.items[link / 2];
+}
+
+static inline int32_t link_from(const Graph *graph, uint32_t link)
+{
+    return link_pair(graph, link)->ends[link & 1];
+}
+
+static inline int32_t link_to(const Graph *graph, uint32_t link)
+{
+    return link_from(graph, link_reverse(link));
+}
+
+static inline DeviceKind device_kind(const Graph *graph, int32_t device)
+{
+    return (DeviceKind)graph->devices.items[device].kind;
+}
+
+/* How many of a link's two ends are of this kind. */
+static inline int link_ends_of_kind(const Graph *graph, uint32_t link, DeviceKind kind)
+{
+    return (device_kind(graph, link_from(graph, link)) == kind) +
+           (device_kind(graph, link_to(graph, link)) == kind);
+}
+
+/* Each link's nominal rate: the sum over its cables, each times its factor unless that is NULL. */
+double *graph_nominal_rates(Pool *pool, const Graph *graph, const double *cable_factors);
+
+const char *graph_device_name(Pool *pool, const Graph *graph, int32_t device);
+/* Letter case is ignored. NO_DEVICE if there is none. */
+int32_t graph_find_device(const Graph *graph, const char *name);
+
+/* The links that leave device d are links[first[d]] up to links[first[d + 1]]. */
+typedef struct {
+    const uint32_t *first;
+    const uint32_t *links;
+} Adjacency;
+
+/* Sets of LinkKind. */
+enum {
+    LINKS_PCIE = 1 << LINK_PCIE,
+    LINKS_LOCAL = 1 << LINK_NVLINK | LINKS_PCIE,
+    LINKS_FABRIC = 1 << LINK_FABRIC,
+    LINKS_NETWORK = 1 << LINK_NIC | LINKS_FABRIC,
+    LINKS_ALL = LINKS_LOCAL | LINKS_NETWORK,
+};
+Adjacency graph_adjacency(Pool *pool, const Graph *graph, unsigned kinds);
+
+/* For each device, a number that it shares with just those that it reaches over live links of
+ * these kinds. Gateways are passed only if `between_sites`. */
+int32_t *graph_components(Pool *pool, const Graph *graph, const double *bytes_per_ns,
+                          unsigned kinds, bool between_sites);

@@ -1,0 +1,99 @@
+/* What a built topology answers by looking it up. */
+#include "topology/built.h"
+
+const Cluster *topology_cluster(const Topology *topology)
+{
+    return &topology->cluster;
+}
+
+const TextList *topology_warnings(const Topology *topology)
+{
+    return &topology->warnings;
+}
+
+int32_t topology_gpu_of_rank(const Topology *topology, int32_t rank)
+{
+    return topology->gpu_of_rank[rank];
+}
+
+LinkTable topology_links(const Topology *topology)
+{
+    return (LinkTable){2 * (uint32_t)topology->graph.pairs.count, topology->bytes_per_ns,
+                       topology->link_kinds};
+}
+
+static bool are_parallel(const Graph *graph, size_t pair, size_t other)
+{
+    const int32_t *a = graph->pairs.items[pair].ends;
+    const int32_t *b = graph->pairs.items[other].ends;
+    return (a[0] == b[0] && a[1] == b[1]) || (a[0] == b[1] && a[1] == b[0]);
+}
+
+const char *topology_link_name(Pool *pool, const Topology *topology, uint32_t link)
+{
+    const Graph *graph = &topology->graph;
+    const char *name =
+        text_format(pool, "%s-%s", graph_device_name(pool, graph, link_from(graph, link)),
+                    graph_device_name(pool, graph, link_to(graph, link)));
+    if (link_pair(graph, link)->kind != LINK_FABRIC ||
+        topology->cluster.fabric.routing != ROUTING_ECMP)
+        return name;
+    /* Builders add a switch's parallel cables close together; a file's order is its own. */
+    size_t reach = is_listed(&topology->cluster) ? graph->pairs.count : 4096;
+    size_t pair = link / 2;
+    int count = 0;
+    int earlier = 0;
+    for (size_t i = pair > reach ? pair - reach : 0; i < graph->pairs.count && i < pair + reach;
+         i++) {
+        count += are_parallel(graph, pair, i);
+        earlier += i < pair && are_parallel(graph, pair, i);
+    }
+    return count > 1 ? text_format(pool, "%s.%d", name, earlier) : name;
+}
+
+int32_t topology_island(const Topology *topology, int32_t gpu)
+{
+    return topology->gpus[gpu].island;
+}
+
+NicRange topology_gpu_nics(const Topology *topology, int32_t gpu)
+{
+    const Node *node = &topology->nodes[topology->gpus[gpu].node];
+    NicRange own = node->paths->own_nics[gpu - node->first_gpu];
+    return (NicRange){node->first_nic + own.first, own.count};
+}
+
+int32_t topology_rail_nic(const Topology *topology, int32_t gpu, int32_t remote_nic)
+{
+    if (remote_nic == ANY_NIC)
+        return ANY_NIC;
+    const Node *node = &topology->nodes[topology->gpus[gpu].node];
+    int32_t rail = remote_nic - topology->nodes[topology->nics[remote_nic].node].first_nic;
+    if (rail >= node->paths->port_count)
+        return ANY_NIC;
+    NicRange own = node->paths->own_nics[gpu - node->first_gpu];
+    const LocalPath *path = path_to_nic(node->paths, gpu - node->first_gpu, rail);
+    bool is_own = rail >= own.first && rail < own.first + own.count;
+    return is_own || (path->length > 0 && !path->crosses_cpu) ? node->first_nic + rail : ANY_NIC;
+}
+
+int32_t topology_epoch_count(const Topology *topology)
+{
+    return topology->epoch_count;
+}
+
+int64_t topology_epoch_start_ns(const Topology *topology, int32_t epoch)
+{
+    return topology_in_epoch(topology, epoch)->start_ns;
+}
+
+const Topology *topology_in_epoch(const Topology *topology, int32_t epoch)
+{
+    return topology->epochs[epoch];
+}
+
+const PaceWindow *topology_pace_windows(const Topology *topology, size_t *count)
+{
+    *count = topology->pace_windows.count;
+    return topology->pace_windows.items;
+}
