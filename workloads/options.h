@@ -1,8 +1,9 @@
-/* The flags that say how a workload file is read and turned into programs. */
+/* The flags that say how a workload file is generated, read and turned into programs. */
 #pragma once
 
 #include "sim/base/setting.h"
 #include "sim/strategy.h"
+#include "workloads/generate/recipe.h"
 
 #include <stdint.h>
 
@@ -17,6 +18,9 @@ typedef struct {
     int64_t chunks;       /* 0: likewise, or else 1 */
     double seq_spread;    /* 0: as the file says */
     double expert_skew;   /* likewise */
+    Recipe recipe;
 } WorkloadOptions;
 
 extern const Setting WORKLOAD_FLAGS[];
+/* Over a WorkloadOptions too. A name that is in both tables sets the same member. */
+extern const Setting GENERATE_FLAGS[];

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "sim/base/json_write.h"
+#include "sim/base/text_file.h"
 #include "sim/gpu_spec.h"
 #include "sim/job.h"
 #include "workloads/options.h"
@@ -9,6 +10,8 @@
 typedef struct Workload Workload;
 
 Workload *workload_read(Pool *pool, const char *path, const WorkloadOptions *options, Error *error);
+/* The same for text in memory, which it cuts up and keeps. */
+Workload *workload_parse(Pool *pool, TextFile *file, const WorkloadOptions *options, Error *error);
 
 /* What the rest of the run tells the builder. */
 typedef struct {

@@ -1,0 +1,154 @@
+#include "workloads/aicb/pipeline.h"
+
+#include "sim/base/ticks.h"
+#include "workloads/aicb/defects.h"
+
+#include <inttypes.h>
+
+static void choose_pp_bytes(Pool *pool, const Parts *parts, Script *script)
+{
+    const Workload *workload = script->workload;
+    script->pp_bytes = workload->header.pp_bytes;
+    if (script->pp_bytes || script->layout.strategy.pp == 1 || parts->block_count == 0)
+        return;
+    int32_t shards = parts->sequence_parallel ? script->layout.strategy.tp : 1;
+    script->pp_bytes = max_i64(1, parts->activation_bytes / shards);
+    const char *guess =
+        parts->activation_bytes
+            ? text_format(pool, "%" PRId64 " bytes are taken from the size of an activation",
+                          script->pp_bytes)
+            : "transfers between stages cost only their latency";
+    text_list_note(pool, &script->warnings,
+                   "%s:%d: the pipeline has no pp_comm, so %s; add the key", workload->path,
+                   workload->header_line, guess);
+}
+
+static Row on_stage(Row row, int32_t stage)
+{
+    row.first_stage = row.last_stage = stage;
+    return row;
+}
+
+/* An inference file lists every layer, so the stages share them. A training file lists one's. */
+static Row place_row(const Script *script, const Parts *parts, Row row, bool after_layers)
+{
+    int32_t stages = script->layout.strategy.pp;
+    if (row_begins(&row, "mlp_moelayer") || row_begins(&row, "moe_expert"))
+        row.scale = SCALE_EXPERTS;
+    if (row.layer == NO_LAYER)
+        return on_stage(row, after_layers ? stages - 1 : 0);
+    if (script->forward_only)
+        return on_stage(row, (int32_t)(row.layer * stages / parts->layer_count));
+    return row;
+}
+
+static bool is_loss(const Row *row)
+{
+    return row_begins(row, "cross_entropy");
+}
+
+static void add_block(Pool *pool, const Script *script, const Parts *parts, RowSpan block,
+                      Rows *rows)
+{
+    size_t first = rows->count;
+    bool after_layers = false;
+    for (Row *row = block.items; row < span_end(block); row++) {
+        array_push(pool, rows, place_row(script, parts, *row, after_layers));
+        after_layers = after_layers || row->layer != NO_LAYER;
+    }
+    for (Row *row = parts->epilogue.items; row < span_end(parts->epilogue); row++)
+        if (is_loss(row))
+            array_push(pool, rows, on_stage(*row, script->layout.strategy.pp - 1));
+    for (size_t i = first; i < rows->count; i++)
+        rows->items[i].block = script->block_count;
+}
+
+/* split_rows has compared the rest. */
+static bool have_same_times(RowSpan a, RowSpan b)
+{
+    for (size_t i = 0; i < a.count; i++) {
+        const Row *x = &a.items[i];
+        const Row *y = &b.items[i];
+        for (int index = 0; index < FIELD_COUNT; index++)
+            if (x->fields[index].compute_ns != y->fields[index].compute_ns)
+                return false;
+        if (x->delay_ns != y->delay_ns || x->replay_rows != y->replay_rows)
+            return false;
+    }
+    return true;
+}
+
+static void add_blocks(Pool *pool, const Parts *parts, Script *script, Rows *rows)
+{
+    int32_t *block_of = pool_array(pool, int32_t, parts->block_count);
+    script->block_count = 0;
+    for (size_t i = 0; i < parts->block_count; i++) {
+        if (i == 0 || parts->blocks[i].count != parts->blocks[i - 1].count ||
+            !have_same_times(parts->blocks[i], parts->blocks[i - 1])) {
+            add_block(pool, script, parts, parts->blocks[i], rows);
+            script->block_count++;
+        }
+        block_of[i] = script->block_count - 1;
+    }
+    script->block_of = block_of;
+    script->micro_batches = (int32_t)parts->block_count;
+}
+
+static void add_once(Pool *pool, const Row *source, Field field, When when, Rows *rows)
+{
+    Row row = row_named(source->name);
+    row.fields[FIELD_FORWARD] = field;
+    row.delay_ns = source->delay_ns;
+    row.when = when;
+    array_push(pool, rows, row);
+}
+
+static bool gathers_weights(const Row *row)
+{
+    return field_calls(&row->fields[FIELD_WEIGHT_GRADIENT], COLLECTIVE_ALLGATHER);
+}
+
+/* Gradients are reduced, then the optimizer steps, and only then are the new weights gathered. */
+static void add_update(Pool *pool, const Script *script, const Parts *parts, Rows *rows)
+{
+    for (size_t i = parts->prologue.count; i-- > 0;) {
+        const Row *row = &parts->prologue.items[i];
+        add_once(pool, row, row->fields[FIELD_INPUT_GRADIENT], WHEN_END, rows);
+        if (!gathers_weights(row))
+            add_once(pool, row, row->fields[FIELD_WEIGHT_GRADIENT], WHEN_END, rows);
+    }
+    if (parts->prologue.count + parts->epilogue.count > 0) {
+        Row waiting = row_named("gradients");
+        add_once(pool, &waiting, field_wait(PEERS_DP, 0), WHEN_END, rows);
+        add_once(pool, &waiting, field_wait(PEERS_DP_EP, 0), WHEN_END, rows);
+    }
+    for (Row *row = parts->epilogue.items; row < span_end(parts->epilogue); row++) {
+        row->when = WHEN_END;
+        if (!is_loss(row))
+            array_push(pool, rows, *row);
+        else if (parts->block_count == 0)
+            array_push(pool, rows, on_stage(*row, script->layout.strategy.pp - 1));
+    }
+    for (Row *row = parts->prologue.items; row < span_end(parts->prologue); row++)
+        if (gathers_weights(row))
+            add_once(pool, row, row->fields[FIELD_WEIGHT_GRADIENT], WHEN_END, rows);
+}
+
+bool aicb_rebuild_pipeline(Pool *pool, bool repair, Script *script, Error *error)
+{
+    Parts parts = parts_find(pool, script);
+    if (script->forward_only && parts.layer_count < script->layout.strategy.pp)
+        return bad_input(error, "%s:%d: %" PRId64 " layers cannot fill %d stages; lower pp",
+                         script->workload->path, script->workload->header_line, parts.layer_count,
+                         script->layout.strategy.pp);
+    choose_pp_bytes(pool, &parts, script);
+    defects_review(pool, repair, &parts, script);
+
+    Rows rows = {0};
+    for (Row *row = parts.prologue.items; row < span_end(parts.prologue); row++)
+        add_once(pool, row, row->fields[FIELD_FORWARD], WHEN_START, &rows);
+    add_blocks(pool, &parts, script, &rows);
+    add_update(pool, script, &parts, &rows);
+    script->rows = rows;
+    return true;
+}

@@ -1,0 +1,72 @@
+#include "workloads/options.h"
+
+const char *const RECOMPUTE_NAMES[] = {"none", "selective", "full", NULL};
+const char *const PRECISION_NAMES[] = {"bf16", "fp16", "fp8", NULL};
+const char *const OVERLAP_NAMES[] = {"none", "dp", "all", NULL};
+
+#define AT(member) .offset = offsetof(WorkloadOptions, member)
+#define NUMBER(member, most) SETTING_COUNT, AT(member), .min = 1, .max = (most), .placeholder = "N"
+
+const Setting GENERATE_FLAGS[] = {
+    {"model", SETTING_TEXT, AT(recipe.model.name), .placeholder = "NAME",
+     .help = "a model such as llama3-70b, or a Hugging Face config.json; shape flags override it"},
+    {"layers", NUMBER(recipe.model.layers, 4096), .help = "transformer layers"},
+    {"hidden", NUMBER(recipe.model.hidden, 1 << 18), .help = "hidden size"},
+    {"heads", NUMBER(recipe.model.heads, 4096), .help = "attention heads"},
+    {"kv-heads", NUMBER(recipe.model.kv_heads, 4096),
+     .help = "key and value heads (default: as many as --heads)"},
+    {"ffn", NUMBER(recipe.model.ffn, 1 << 20),
+     .help = "inner width of an MLP, or of one expert (default: 4 x hidden)"},
+    {"gated-mlp", SETTING_FLAG, AT(recipe.model.gated_mlp),
+     .help = "MLPs have three matrices, as with SwiGLU"},
+    {"vocab", NUMBER(recipe.model.vocab, 1 << 24),
+     .help = "vocabulary size, which is padded to a multiple of 128 x tp (default 50257)"},
+    {"tied-embeddings", SETTING_FLAG, AT(recipe.model.tied_embeddings),
+     .help = "the output layer shares the embedding's weights"},
+    {"seq", NUMBER(recipe.model.seq, 1 << 24),
+     .help = "tokens in a sequence (default: the model's, or 2048)"},
+    {"experts", SETTING_COUNT, AT(recipe.model.experts), .max = 1 << 14, .placeholder = "N",
+     .help = "routed experts in a layer; 0 for a dense model"},
+    {"topk", SETTING_COUNT, AT(recipe.model.topk), .max = 1 << 14, .placeholder = "N",
+     .help = "experts that each token visits (default 2)"},
+
+    {"gpus", NUMBER(gpus, MAX_RANKS),
+     .help = "GPUs in the job; what tp x cp x pp leaves of them is data-parallel"},
+    {"tp", NUMBER(recipe.tp, MAX_RANKS), .help = "tensor-parallel size"},
+    {"cp", NUMBER(recipe.cp, MAX_RANKS), .help = "context-parallel size"},
+    {"pp", NUMBER(recipe.pp, MAX_RANKS), .help = "pipeline stages"},
+    {"ep", NUMBER(recipe.ep, MAX_RANKS), .help = "expert-parallel size"},
+    {"expert-tp", NUMBER(recipe.expert_tp, MAX_RANKS),
+     .help = "tensor-parallel size of the experts (default: as --tp)"},
+    {"schedule", SETTING_TEXT, AT(schedule), .placeholder = "NAME",
+     .help = "1f1b (default), gpipe, interleaved or zero-bubble"},
+    {"chunks", NUMBER(chunks, 1024),
+     .help = "model chunks per pipeline stage; above 1 implies --schedule interleaved"},
+    {"micro-batch", NUMBER(recipe.micro_batch, 1 << 16),
+     .help = "sequences in a micro-batch (default 1)"},
+    {"global-batch", NUMBER(recipe.global_batch, 1 << 30),
+     .help = "sequences in a step (default: one micro-batch per stage and replica)"},
+    {"sequence-parallel", SETTING_FLAG, AT(recipe.sequence_parallel),
+     .help = "split norms and residuals over the tensor-parallel group too"},
+    {"flash-attention", SETTING_FLAG, AT(recipe.flash_attention),
+     .help = "fused causal attention, which never stores the scores"},
+    {"recompute", SETTING_CHOICE, AT(recipe.recompute), .choices = RECOMPUTE_NAMES,
+     .placeholder = "WHAT",
+     .help = "what the backward pass repeats: none (default), selective (attention) or full"},
+    {"zero", SETTING_COUNT, AT(recipe.zero), .max = 3, .placeholder = "STAGE",
+     .help =
+         "shard over the replicas: 0 nothing, 1 the optimizer, 2 also gradients, 3 also weights"},
+    {"precision", SETTING_CHOICE, AT(recipe.precision), .choices = PRECISION_NAMES,
+     .placeholder = "TYPE", .help = "of the layers' matrix products: bf16 (default), fp16 or fp8"},
+    {"overlap", SETTING_CHOICE, AT(recipe.overlap), .choices = OVERLAP_NAMES, .placeholder = "WHAT",
+     .help = "the traffic that runs beside compute: none (default), dp, or all (DP, TP and CP)"},
+    {"bucket", SETTING_SIZE, AT(recipe.bucket_bytes), .min = 1, .placeholder = "SIZE",
+     .help = "the least gradient bytes in one overlapped reduction (default 160MB)"},
+    {"aiob", SETTING_TEXT, AT(recipe.aiob), .placeholder = "FILE",
+     .help = "take compute times from an AIOB file instead of the model of the GPU"},
+    {"seq-spread", SETTING_FRACTION, AT(seq_spread), .max = 1, .placeholder = "SHARE",
+     .help = "standard deviation of the sequence length between micro-batches, such as 20%"},
+    {"expert-skew", SETTING_FRACTION, AT(expert_skew), .max = 4, .placeholder = "SHARE",
+     .help = "standard deviation of the load between the ranks of an expert group, such as 30%"},
+    {0},
+};

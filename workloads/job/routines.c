@@ -1,0 +1,173 @@
+#include "workloads/job/routines.h"
+
+#include "sim/base/quantity.h"
+#include "sim/base/ticks.h"
+
+static const char *const PASS_NAMES[] = {"forward", "backward", "input gradient",
+                                         "weight gradient"};
+
+/* What varies between the ranks and micro-batches that run the same rows. */
+typedef struct {
+    int32_t stage;
+    int32_t length;
+    double expert_load;
+    bool tokens_at_experts; /* between a dispatch and its combine */
+} Variant;
+
+/* A double cannot hold every time or size, and a factor of 1 must change none. */
+static int64_t scaled(int64_t value, double factor)
+{
+    return factor == 1 ? value : ticks_round((double)value * factor);
+}
+
+static bool has_peers(const RoutineMaker *maker, int32_t stage, Peers peers)
+{
+    const Layout *layout = &maker->script->layout;
+    if (peers == PEERS_EMBEDDING && stage != 0 && stage != layout->strategy.pp - 1)
+        return false;
+    return layout_group_size(layout, peers) > 1;
+}
+
+/* Only activations grow with the tokens, and all members of a group must agree on a size. */
+static double size_factor(const Row *row, Peers peers, const Variant *variant)
+{
+    double tokens = (double)variant->length / MEAN_LENGTH;
+    bool shares_draw = peers == PEERS_TP || peers == PEERS_CP || peers == PEERS_EP ||
+                       peers == PEERS_EXPERT_TP || peers >= PEERS_TO_NEXT;
+    if (!shares_draw || row->scale == SCALE_FIXED || row->scale == SCALE_SHARD)
+        return 1;
+    return tokens;
+}
+
+static bool gathers_for_one_expert_rank(const RoutineMaker *maker, Peers peers)
+{
+    const Layout *layout = &maker->script->layout;
+    return peers == PEERS_EXPERT_TP ||
+           (peers == PEERS_TP && layout->expert_tp == layout->strategy.tp);
+}
+
+static Call make_call(const RoutineMaker *maker, Step step, Variant *variant)
+{
+    const Field *field = step.field;
+    double factor = size_factor(step.row, field->peers, variant);
+    if (variant->tokens_at_experts && gathers_for_one_expert_rank(maker, field->peers))
+        factor *= variant->expert_load;
+    Call call = {.collective = field->collective,
+                 .bytes = min_i64(max_i64(1, scaled(field->bytes, factor)), SIZE_MAX_BYTES)};
+    if (field->peers == PEERS_EP && field->collective == COLLECTIVE_ALLTOALL) {
+        *(variant->tokens_at_experts ? &call.send_load : &call.receive_load) =
+            maker->uneven->expert_loads;
+        variant->tokens_at_experts = !variant->tokens_at_experts;
+    }
+    return call;
+}
+
+static void add_step(RoutineMaker *maker, Step step, Variant *variant)
+{
+    const Field *field = step.field;
+    double factor = uneven_factor(step.row, variant->length, variant->expert_load);
+    Op op = {.compute_ns = scaled(field->compute_ns, factor), .label = step.row->name};
+    if (field->manner == MANNER_NONE || (field_has_call(field) && field->bytes == 0) ||
+        !has_peers(maker, variant->stage, field->peers)) {
+        if (op.compute_ns > 0)
+            array_push(maker->pool, &maker->ops, op);
+        return;
+    }
+    op.stream = streams_use(&maker->streams, field->peers);
+    if (field_has_call(field)) {
+        op.action = field->manner == MANNER_BLOCK ? ACTION_CALL : ACTION_START;
+        op.delay_ns = step.row->delay_ns;
+        op.call = streams_add_call(maker->pool, &maker->streams, field->peers,
+                                   make_call(maker, step, variant));
+    } else {
+        op.action = field->manner == MANNER_WAIT ? ACTION_WAIT : ACTION_RECEIVE;
+        op.call = field->manner == MANNER_WAIT ? (uint32_t)min_i64(field->bytes, INT32_MAX) : 0;
+    }
+    if (field->manner == MANNER_BESIDE) {
+        Op start = op;
+        start.compute_ns = 0;
+        array_push(maker->pool, &maker->ops, start);
+        op = (Op){op.compute_ns, .label = op.label, .action = ACTION_WAIT, .stream = op.stream};
+    }
+    array_push(maker->pool, &maker->ops, op);
+}
+
+static void add_steps(RoutineMaker *maker, Variant *variant)
+{
+    for (size_t i = 0; i < maker->steps.count; i++)
+        add_step(maker, maker->steps.items[i], variant);
+}
+
+static void add_transfer(RoutineMaker *maker, Peers peers, Variant *variant)
+{
+    bool sends = peers == PEERS_TO_NEXT || peers == PEERS_TO_PREVIOUS;
+    bool goes_forward = peers == PEERS_TO_NEXT || peers == PEERS_FROM_PREVIOUS;
+    Row row = row_named(goes_forward ? "activation" : "activation gradient");
+    Field field = field_call(COLLECTIVE_SEND, peers, maker->script->pp_bytes,
+                             sends ? MANNER_START : MANNER_RECEIVE);
+    add_step(maker, (Step){&row, &field}, variant);
+}
+
+static void add_turn(RoutineMaker *maker, Turn turn, Variant *variant)
+{
+    const Script *script = maker->script;
+    bool transfers = script->pp_bytes > 0 && turn.pass != PASS_WEIGHT_GRADIENT;
+    bool has_previous = transfers && (variant->stage > 0 || turn.chunk > 0);
+    bool has_next = transfers && (variant->stage < script->layout.strategy.pp - 1 ||
+                                  turn.chunk < script->chunks - 1);
+    bool is_forward = turn.pass == PASS_FORWARD;
+    if (is_forward ? has_previous : has_next)
+        add_transfer(maker, is_forward ? PEERS_FROM_PREVIOUS : PEERS_FROM_NEXT, variant);
+    const StageKind *kind = &maker->stages->kinds[maker->stages->kind_of[variant->stage]];
+    walk_turn(maker->pool, script, kind, turn, &maker->steps);
+    add_steps(maker, variant);
+    if (is_forward ? has_next : has_previous)
+        add_transfer(maker, is_forward ? PEERS_TO_NEXT : PEERS_TO_PREVIOUS, variant);
+}
+
+static void keep_ops(RoutineMaker *maker, const char *name)
+{
+    Routine routine = {.op_count = (uint32_t)maker->ops.count, .micro_batch = -1, .name = name};
+    if (routine.op_count > 0)
+        routine.ops = pool_copy(maker->pool, maker->ops.items, maker->ops.count, sizeof(Op));
+    array_push(maker->pool, &maker->made, routine);
+    maker->op_count += maker->ops.count;
+    maker->ops.count = 0;
+}
+
+Routine routine_of_turn(RoutineMaker *maker, int32_t stage, Turn turn, int32_t length,
+                        int32_t expert)
+{
+    const Script *script = maker->script;
+    bool has_special_ends = script->workload->header.rows == ROWS_STAGED;
+    uint64_t is_first = has_special_ends && turn.micro_batch == 0;
+    uint64_t is_last = has_special_ends && turn.micro_batch == script->micro_batches - 1;
+    Key key = {
+        (uint64_t)maker->stages->kind_of[stage] << 32 |
+            (uint64_t)script_block(script, turn.micro_batch),
+        (uint64_t)expert << 40 | (uint64_t)length << 24 | (uint64_t)turn.chunk << 8 |
+            (uint64_t)turn.pass << 2 | is_first << 1 | is_last,
+    };
+    uint32_t number = key_index_number(maker->pool, &maker->numbers, key);
+    if (number == maker->made.count) {
+        add_turn(maker, turn, &(Variant){stage, length, uneven_load(maker->uneven, expert), false});
+        keep_ops(maker, PASS_NAMES[turn.pass]);
+    }
+    Routine routine = maker->made.items[number];
+    routine.micro_batch = turn.micro_batch;
+    return routine;
+}
+
+Routine routine_of_edge(RoutineMaker *maker, int32_t stage, When when)
+{
+    int32_t kind_number = maker->stages->kind_of[stage];
+    const StageKind *kind = &maker->stages->kinds[kind_number];
+    Key key = {(uint64_t)kind_number << 32 | UINT32_MAX, when};
+    uint32_t number = key_index_number(maker->pool, &maker->numbers, key);
+    if (number == maker->made.count) {
+        walk_once(maker->pool, when == WHEN_START ? &kind->start : &kind->end, &maker->steps);
+        add_steps(maker, &(Variant){stage, MEAN_LENGTH, 1, false});
+        keep_ops(maker, when == WHEN_START ? "start" : "optimizer");
+    }
+    return maker->made.items[number];
+}

@@ -1,0 +1,27 @@
+/* Turns passes into the engine's ops, making each distinct routine once. */
+#pragma once
+
+#include "workloads/job/streams.h"
+#include "workloads/uneven.h"
+#include "workloads/walk.h"
+
+/* Set the first four members, and zero the rest. */
+typedef struct {
+    Pool *pool;
+    const Script *script;
+    const Stages *stages;
+    const Unevenness *uneven;
+    Streams streams;
+    KeyIndex numbers;
+    ARRAY(Routine) made;
+    size_t op_count; /* in all that were made */
+    Steps steps;
+    ARRAY(Op) ops;
+} RoutineMaker;
+
+/* `length` is in 64ths of the mean, and `expert` is the rank's place among uneven experts. */
+Routine routine_of_turn(RoutineMaker *maker, int32_t stage, Turn turn, int32_t length,
+                        int32_t expert);
+
+/* For WHEN_START or WHEN_END. */
+Routine routine_of_edge(RoutineMaker *maker, int32_t stage, When when);

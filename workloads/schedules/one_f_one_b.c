@@ -1,0 +1,18 @@
+/*
+ * 1F1B (PipeDream-Flush; Narayanan et al., 2021): once the pipeline is full, a stage alternates one
+ * forward and one backward pass. It takes (m + p - 1)(F + B) like GPipe, but stage s holds only
+ * p - s activations.
+ */
+#include "workloads/schedules/schedule.h"
+
+static void order(Pool *pool, PipelineShape shape, int32_t stage, Turns *turns)
+{
+    int32_t forwards = 0;
+    for (int32_t batch = 0; batch < shape.micro_batches; batch++) {
+        while (forwards < shape.micro_batches && forwards < batch + shape.stages - stage)
+            array_push(pool, turns, (Turn){PASS_FORWARD, forwards++, 0});
+        array_push(pool, turns, (Turn){PASS_BACKWARD, batch, 0});
+    }
+}
+
+const Schedule SCHEDULE_1F1B = {.name = "1f1b", .order = order};

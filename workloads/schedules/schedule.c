@@ -1,0 +1,27 @@
+#include "workloads/schedules/schedule.h"
+
+#include "sim/base/text.h"
+
+const Schedule *const SCHEDULES[] = {
+    &SCHEDULE_1F1B, &SCHEDULE_GPIPE, &SCHEDULE_INTERLEAVED, &SCHEDULE_ZERO_BUBBLE, NULL,
+};
+
+bool schedule_choose(Pool *pool, const char *name, int64_t chunks, const Schedule **schedule,
+                     int32_t *chunk_count, Error *error)
+{
+    const char *names[COUNT_OF(SCHEDULES)] = {0};
+    for (size_t i = 0; SCHEDULES[i]; i++)
+        names[i] = SCHEDULES[i]->name;
+    int index = name ? word_index(name, names) : 0;
+    if (index < 0 || !SCHEDULES[index])
+        return bad_input(error, "'%.60s' is not a schedule; use %s", name, word_list(pool, names));
+    *schedule = SCHEDULES[index];
+    if (chunks > 1 && *schedule == &SCHEDULE_1F1B)
+        *schedule = &SCHEDULE_INTERLEAVED;
+    if (chunks > 1 && !(*schedule)->has_chunks)
+        return bad_input(error, "%s has one chunk per stage; drop the chunks, or use interleaved",
+                         (*schedule)->name);
+    int32_t usual_chunks = (*schedule)->has_chunks ? 2 : 1;
+    *chunk_count = chunks ? (int32_t)chunks : usual_chunks;
+    return true;
+}
