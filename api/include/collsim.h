@@ -9,4 +9,5 @@
 
 #include "collsim/cluster.h"
 #include "collsim/error.h"
+#include "collsim/generate.h"
 #include "collsim/options.h"
