@@ -1,0 +1,188 @@
+#include "analyzer/read/read_profile.h"
+
+#include "analyzer/insight_format.h"
+#include "analyzer/read/group_times.h"
+#include "analyzer/read/layout.h"
+#include "sim/base/quantity.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <sys/stat.h>
+
+/* The first of the names that exists in the folder, or NULL. */
+static const char *find_file(Pool *pool, const char *folder, const char *const *names)
+{
+    struct stat status;
+    for (; *names; names++) {
+        const char *path = text_format(pool, "%s%s", folder, *names);
+        if (stat(path, &status) == 0)
+            return path;
+    }
+    return NULL;
+}
+#define FIND_FILE(pool, folder, ...)                                                               \
+    find_file(pool, folder, (const char *const[]){__VA_ARGS__, NULL})
+
+/* With its closing slash, or "". */
+static const char *folder_of(Pool *pool, const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return text_format(pool, "%.*s", slash ? (int)(slash + 1 - path) : 0, path);
+}
+
+static const char *find_table(Pool *pool, const char *path, Error *error)
+{
+    struct stat status;
+    if (stat(path, &status) != 0 || !S_ISDIR(status.st_mode))
+        return path;
+    const char *folder = text_format(pool, "%s%s", path, path[strlen(path) - 1] == '/' ? "" : "/");
+    const char *nested_table = INSIGHT_FOLDER "/" INSIGHT_STEP_TIMES;
+    const char *table =
+        FIND_FILE(pool, folder, "steps.csv", "ranks.csv", INSIGHT_STEP_TIMES, nested_table);
+    if (table)
+        return table;
+    if (FIND_FILE(pool, folder, "cluster_analysis.db", INSIGHT_FOLDER "/cluster_analysis.db"))
+        error_set(error, ERROR_BAD_INPUT,
+                  "%s: this profile is a database; export it from the profiler as text", path);
+    else
+        error_set(error, ERROR_BAD_INPUT,
+                  "%s: there is no ranks.csv or " INSIGHT_STEP_TIMES " here; give the folder that "
+                  "`collsim run --out` or the profiler wrote",
+                  path);
+    return NULL;
+}
+
+static bool read_strategy(Pool *pool, const ProfileRequest *request, const Table *table,
+                          Profile *profile, Error *error)
+{
+    const Layout *given = &request->layout;
+    const char *folder = folder_of(pool, table->path);
+    const char *path =
+        table->is_from_profiler
+            ? FIND_FILE(pool, folder, INSIGHT_STRATEGY, INSIGHT_METADATA, "../" INSIGHT_METADATA)
+            : FIND_FILE(pool, folder, "summary.json", "strategy.json");
+    Layout recorded = {0};
+    if (path) {
+        TextFile file;
+        JsonFile json;
+        if (!text_file_read(pool, path, &file, error) || !json_parse(pool, &file, &json, error) ||
+            !layout_read(pool, &json, &recorded, error))
+            return false;
+        profile->summary_json = json_member(json.root, "iteration_us") ? file.text : NULL;
+    }
+    return layout_settle(pool, given, &recorded, table, profile, error);
+}
+
+static int compare_rows(const void *left, const void *right)
+{
+    const TableRow *a = left;
+    const TableRow *b = right;
+    if (a->step != b->step)
+        return a->step < b->step ? -1 : 1;
+    return a->rank != b->rank ? a->rank - b->rank : a->line - b->line;
+}
+
+static bool sort_rows(Table *table, Error *error)
+{
+    TableRow *rows = table->rows.items;
+    qsort(rows, table->rows.count, sizeof *rows, compare_rows);
+    for (size_t i = 1; i < table->rows.count; i++)
+        if (rows[i].step == rows[i - 1].step && rows[i].rank == rows[i - 1].rank)
+            return bad_input(error,
+                             "%s:%d: rank %d has a row already, on line %d; keep one for each step",
+                             table->path, rows[i].line, rows[i].rank, rows[i - 1].line);
+    return true;
+}
+
+static void add_row(RankTimes *rank, const TableRow *row)
+{
+    for (int time = 0; time < TIME_COUNT; time++)
+        rank->us[time] =
+            rank->step_count ? add_recorded(rank->us[time], row->us[time]) : row->us[time];
+    rank->step_count++;
+}
+
+static bool take_step(Pool *pool, const char *word, const Table *table, int64_t *step,
+                      Profile *profile, Error *error)
+{
+    const TableRow *rows = table->rows.items;
+    int64_t last_step = rows[table->rows.count - 1].step;
+    *step = word && strcasecmp(word, "all") == 0 ? ALL_STEPS : last_step;
+    if (word && *step != ALL_STEPS && strcasecmp(word, "last") != 0 &&
+        !parse_count(word, step, error))
+        return bad_input(error, "--step: '%.60s' is not a step; give its number, last or all",
+                         word);
+    profile->step = *step == ALL_STEPS ? "all" : text_format(pool, "%" PRId64, *step);
+    profile->ranks = pool_array(pool, RankTimes, strategy_rank_count(&profile->strategy));
+    for (size_t i = 0; i < table->rows.count; i++) {
+        if (*step != ALL_STEPS && rows[i].step != *step)
+            continue;
+        profile->step_count += i == 0 || rows[i].step != rows[i - 1].step;
+        add_row(&profile->ranks[rows[i].rank], &rows[i]);
+    }
+    const char *range =
+        rows[0].step == last_step
+            ? text_format(pool, "only step %" PRId64, last_step)
+            : text_format(pool, "steps %" PRId64 " to %" PRId64, rows[0].step, last_step);
+    if (profile->step_count == 0)
+        return bad_input(error, "%s: there is no step %s; it has %s", table->path, profile->step,
+                         range);
+    if (!word && rows[0].step != last_step)
+        text_list_note(pool, &profile->notes,
+                       "this is the last of %s; --step takes another, or all", range);
+    return true;
+}
+
+static bool add_group_times(Pool *pool, const Table *table, int64_t step, Profile *profile,
+                            Error *error)
+{
+    const char *folder = folder_of(pool, table->path);
+    const char *groups_path = FIND_FILE(pool, folder, INSIGHT_GROUPS);
+    const char *times_path = FIND_FILE(pool, folder, INSIGHT_GROUP_TIMES);
+    return !table->is_from_profiler || !groups_path || !times_path ||
+           group_times_read(pool, groups_path, times_path, step, profile, error);
+}
+
+/* Drops what adding or converting from milliseconds left behind, which could tip a rounding. */
+static double without_residue(double time_us)
+{
+    return fabs(time_us - round3(time_us)) <= 1e-14 * time_us ? round3(time_us) : time_us;
+}
+
+static void finish_times(Pool *pool, Profile *profile, bool is_sum)
+{
+    bool has_group_times = false;
+    for (int32_t rank = 0; rank < strategy_rank_count(&profile->strategy); rank++) {
+        double *us = profile->ranks[rank].us;
+        for (int time = 0; is_sum && time < TIME_IN_GROUP; time++)
+            us[time] = round3(us[time]);
+        us[TIME_PREPARING] = fmax(0, us[TIME_PREPARING]);
+        for (int time = TIME_IN_GROUP; profile->ranks[rank].step_count && time < TIME_COUNT;
+             time++) {
+            us[time] = without_residue(us[time]);
+            has_group_times = has_group_times || !isnan(us[time]);
+        }
+    }
+    if (!has_group_times && strategy_rank_count(&profile->strategy) > 1)
+        text_list_note(pool, &profile->notes,
+                       "no times of labelled groups are recorded, so the drill-down finds nothing");
+}
+
+bool read_profile(Pool *pool, const ProfileRequest *request, Profile *profile, Error *error)
+{
+    *profile = (Profile){0};
+    const char *path = find_table(pool, request->path, error);
+    Pool *scratch = pool_create(pool);
+    Table table;
+    int64_t step;
+    if (!path || !table_read(scratch, path, &table, error) ||
+        !read_strategy(pool, request, &table, profile, error) || !sort_rows(&table, error) ||
+        !take_step(pool, request->step, &table, &step, profile, error) ||
+        !add_group_times(scratch, &table, step, profile, error))
+        return false;
+    pool_destroy(scratch);
+    finish_times(pool, profile, step == ALL_STEPS);
+    return true;
+}

@@ -1,0 +1,26 @@
+/* The rows of ranks.csv, steps.csv or a profiler's cluster_step_trace_time.csv. */
+#pragma once
+
+#include "analyzer/profile.h"
+
+/* Far beyond any step, and small enough that sums keep their three decimals. */
+#define LONGEST_TIME_US 1e12
+
+typedef struct {
+    int32_t rank;
+    int line;
+    int64_t step;
+    Coordinates index; /* if the table has_indices; cp is never among them */
+    double us[TIME_COUNT];
+} TableRow;
+
+typedef struct {
+    const char *path;
+    bool is_from_profiler;
+    bool has_indices;
+    ARRAY(TableRow) rows; /* never empty */
+    int32_t rank_count;   /* the highest rank, plus one */
+    int32_t stage_count;  /* of a profiler's rows of type "stage" in one step, or 0 */
+} Table;
+
+bool table_read(Pool *pool, const char *path, Table *table, Error *error);
