@@ -7,7 +7,9 @@
  */
 #pragma once
 
+#include "collsim/analysis.h"
 #include "collsim/cluster.h"
 #include "collsim/error.h"
 #include "collsim/generate.h"
 #include "collsim/options.h"
+#include "collsim/page.h"
