@@ -1,14 +1,24 @@
-/* The flags that say how collectives are run. */
+/* The flags and NCCL variables that say how collectives are run. */
 #pragma once
 
 #include "sim/base/setting.h"
 
 #include <stdint.h>
 
+typedef enum { FIDELITY_STREAM, FIDELITY_STEP } Fidelity;
+extern const char *const FIDELITY_NAMES[];
+
 /* Zeroed, it holds the defaults. */
 typedef struct {
     const char *algo;
+    const char *proto;
     int64_t threshold_bytes;
+    Fidelity fidelity;
+    const char *nccl_algo;
+    const char *nccl_proto;
+    int64_t nccl_min_channels;
+    const char *nccl_max_channels;
 } CollectiveOptions;
 
 extern const Setting COLLECTIVE_FLAGS[];
+extern const Setting NCCL_VARIABLES[];

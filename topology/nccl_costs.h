@@ -1,11 +1,65 @@
-/* What the collective library costs on this hardware: the `nccl.*` keys of a cluster. */
+/* What NCCL costs on this hardware: the `nccl.*` keys of a cluster. Library `ideal` ignores them.
+ */
 #pragma once
 
 #include "sim/base/setting.h"
 
+typedef enum { PROTOCOL_LL, PROTOCOL_LL128, PROTOCOL_SIMPLE, PROTOCOL_COUNT } Protocol;
+
+/* NCCL's own rules and tuning tables go by these two. */
+typedef enum {
+    GENERATION_VOLTA,
+    GENERATION_AMPERE,
+    GENERATION_HOPPER,
+    GENERATION_BLACKWELL,
+    GENERATION_COUNT
+} Generation;
+typedef enum { CPU_INTEL, CPU_AMD, CPU_ARM } CpuVendor;
+
 typedef struct {
+    double startup_ns;
+    double hop_ns;
+    double slice_ns;
+    double ring_bytes_per_ns;
+    double tree_bytes_per_ns;
+    double copy_bytes_per_ns;
+    double network_hop_ns;
+    double network_post_ns;
+} ProtocolCosts;
+
+typedef struct {
+    Generation generation;
+    CpuVendor cpu;
+    int releases_behind; /* how many minor versions before 2.30 */
+    bool pxn;
+    bool network_ll128;
     double launch_ns;
+    double host_launch_ns;
+    ProtocolCosts protocol[PROTOCOL_COUNT];
+    struct {
+        double startup_ns;
+        double efficiency;
+        double tree_efficiency;
+    } nvls;
+    struct {
+        double ll_startup_ns;
+        double simple_startup_ns;
+        double bytes_per_ns;
+        double peer_ns;
+        double efficiency;
+    } p2p;
+    struct {
+        double ll_bytes_per_ns;
+        double tree_efficiency;
+        double p2p_efficiency;
+        double peer_ns;
+    } network;
 } NcclCosts;
+
+static inline int nccl_minor_version(const NcclCosts *costs)
+{
+    return 30 - costs->releases_behind;
+}
 
 /* Offsets are into NcclCosts. */
 extern const Setting NCCL_COST_KEYS[];

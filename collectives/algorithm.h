@@ -1,0 +1,47 @@
+/* An algorithm is one file in algorithms/, and one row of ALGORITHMS. */
+#pragma once
+
+#include "collectives/schedule.h"
+
+/* Which of NCCL's kernels runs it, which settles its protocols, channels and costs. */
+typedef enum {
+    KERNEL_RING,
+    KERNEL_TREE,
+    KERNEL_NVLS,
+    KERNEL_NVLS_TREE,
+    KERNEL_COLLNET_DIRECT,
+    KERNEL_COLLNET_CHAIN,
+    KERNEL_PAT,
+    KERNEL_P2P,
+} Kernel;
+
+#define COLLECTIVE_BIT(name) (1U << COLLECTIVE_##name)
+#define SYMMETRIC_COLLECTIVES                                                                      \
+    (COLLECTIVE_BIT(ALLREDUCE) | COLLECTIVE_BIT(ALLGATHER) | COLLECTIVE_BIT(REDUCESCATTER))
+#define ROOTED_COLLECTIVES (COLLECTIVE_BIT(BROADCAST) | COLLECTIVE_BIT(REDUCE))
+
+typedef struct {
+    const char *name;
+    const char *nccl_name; /* in NCCL_ALGO, or NULL */
+    Kernel kernel;
+    unsigned serves;      /* a COLLECTIVE_BIT for each */
+    unsigned nccl_serves; /* those for which NCCL has it, and so `auto` may pick it */
+    bool is_textbook;     /* `auto` may pick it under library `ideal` */
+    bool pairs_channels;  /* it needs two channels per route to use its links fully */
+    /* Why this group's hardware cannot run it, or NULL. May itself be NULL. */
+    const char *(*refusal)(const Group *group, Collective collective);
+    int32_t (*lane_count)(const Assignment *assignment);
+    void (*describe)(const Assignment *assignment, int32_t lane, Schedule *schedule);
+} Algorithm;
+
+extern const Algorithm RING, TREE, DOUBLE_TREE, NVLS, NVLS_TREE, COLLNET_DIRECT, COLLNET_CHAIN, PAT;
+/* All-to-all and send/receive, for which there is nothing to choose. */
+extern const Algorithm DIRECT;
+
+/* Those that --algo can name, in the order in which NCCL breaks ties. Ends with NULL. */
+extern const Algorithm *const ALGORITHMS[];
+
+static inline bool algorithm_serves(const Algorithm *algorithm, Collective collective)
+{
+    return algorithm->serves >> collective & 1;
+}

@@ -1,0 +1,143 @@
+#include "collectives/nccl/channels.h"
+
+#include "collectives/algorithms/in_switch.h"
+#include "sim/base/ticks.h"
+
+#include <math.h>
+
+enum { KIB = 1 << 10 };
+
+static const struct {
+    double wire_factor;
+    double step_bytes;        /* of data in one of a connection's eight buffer slots */
+    int64_t channel_bytes;    /* the least that is worth a channel */
+    int32_t most_pieces;      /* flags in the data let LL and LL128 forward as it comes in */
+    double least_piece_bytes; /* what the channel's threads move at once */
+} PROTOCOLS[PROTOCOL_COUNT] = {
+    [PROTOCOL_LL] = {2, 32 * KIB, 4 << 10, 2, 4 * KIB},
+    [PROTOCOL_LL128] = {128.0 / 120, 576000, 5 << 10, 4, 19200},
+    [PROTOCOL_SIMPLE] = {1, 512 * KIB, 32 << 10, 2, 32 * KIB},
+};
+
+double nccl_wire_factor(Protocol protocol)
+{
+    return PROTOCOLS[protocol].wire_factor;
+}
+
+int32_t nccl_collective_channels(const Group *group, const Call *call, Kernel kernel,
+                                 Protocol protocol, int32_t available)
+{
+    int64_t channels = available;
+    if (kernel == KERNEL_RING || kernel == KERNEL_TREE || kernel == KERNEL_PAT) {
+        int64_t ranks = kernel == KERNEL_RING && protocol == PROTOCOL_LL ? group->size : 1;
+        channels = min_i64(channels, call->bytes / (PROTOCOLS[protocol].channel_bytes * ranks));
+    }
+    /* Work is dealt out to channels in whole cells. */
+    int64_t cell_bytes = call->collective == COLLECTIVE_ALLREDUCE ? 16 * KIB : 32 * KIB;
+    cell_bytes /= protocol == PROTOCOL_LL ? 4 : 1;
+    return (int32_t)max_i64(1, min_i64(channels, (call->bytes + cell_bytes - 1) / cell_bytes));
+}
+
+static int32_t power_of_two_from(double least)
+{
+    int32_t power = 1;
+    while (power < least)
+        power *= 2;
+    return power;
+}
+
+double nccl_p2p_message_bytes(const Group *group, const Call *call)
+{
+    return (double)call->bytes / (call->collective == COLLECTIVE_ALLTOALL ? group->size : 1);
+}
+
+double nccl_p2p_chunk_bytes(const Group *group)
+{
+    bool is_nvlink = group->cluster->node.interconnect != INTERCONNECT_PCIE;
+    return group->island_count == 1 && is_nvlink ? 512 * KIB : 128 * KIB;
+}
+
+static int32_t most_channels_per_peer(const Group *group, const NcclGraph *graph, int32_t pool)
+{
+    enum { NIC_GBS_PER_CHANNEL = 14, PEERS_PER_CHANNEL = 8 };
+    int32_t most = graph->is_all_nvlink || pool < 2 ? pool : 2;
+    if (group->island_count == 1)
+        return most;
+    int32_t for_nic = power_of_two_from(group->cluster->nic.bytes_per_ns / NIC_GBS_PER_CHANNEL);
+    most = for_nic < most ? for_nic : most;
+    while (most > 1 && most * ((group->size + PEERS_PER_CHANNEL - 1) / PEERS_PER_CHANNEL) > pool)
+        most /= 2;
+    return most;
+}
+
+Choice nccl_p2p_choice(const Group *group, const NcclGraph *graph, const Call *call,
+                       int32_t available)
+{
+    bool is_local = group->island_count == 1;
+    double message_bytes = nccl_p2p_message_bytes(group, call);
+    double chunk_bytes = nccl_p2p_chunk_bytes(group);
+    int32_t pool = power_of_two_from(available);
+    int32_t most = most_channels_per_peer(group, graph, pool);
+    int32_t channels = most;
+    while (channels > 1 && channels * group->size > pool)
+        channels /= 2;
+    channels = (int32_t)fmin(channels, ceil(message_bytes / (chunk_bytes / (is_local ? 8 : 2))));
+    while (channels <= most / 2 && message_bytes / channels > (is_local ? 32 : 1) * chunk_bytes)
+        channels *= 2;
+    bool is_ll = is_local && message_bytes / channels <= 16 * KIB;
+    return (Choice){&DIRECT, is_ll ? PROTOCOL_LL : PROTOCOL_SIMPLE, channels, 1, pool};
+}
+
+/* Smaller chunks for smaller messages, so that the tree's pipeline still fills. */
+static double tree_ll128_chunk_bytes(const Group *group, double channel_bytes)
+{
+    double per_node = (double)group->size / group->island_count;
+    double depth = (1 + ilogb(group->island_count) + per_node / 10) / per_node;
+    double chunk_bytes = PROTOCOLS[PROTOCOL_LL128].step_bytes;
+    while (floor(channel_bytes / chunk_bytes) < 64 * depth && chunk_bytes > 128 * KIB)
+        chunk_bytes /= 2;
+    while (floor(channel_bytes / chunk_bytes) < 16 * depth && chunk_bytes > 32 * KIB)
+        chunk_bytes /= 2;
+    return chunk_bytes;
+}
+
+static double nvls_chunk_bytes(const Group *group, Kernel kernel, double channel_bytes)
+{
+    double head_bytes = channel_bytes / nvls_head_count(group);
+    double chunk_bytes =
+        kernel == KERNEL_NVLS_TREE && group->island_count >= 4 ? 64 * KIB : 128 * KIB;
+    if (head_bytes < (kernel == KERNEL_NVLS ? 64 : 4) * chunk_bytes)
+        chunk_bytes = 64 * KIB;
+    if (head_bytes < (kernel == KERNEL_NVLS ? 8 : 1) * chunk_bytes)
+        chunk_bytes = 32 * KIB;
+    if (kernel == KERNEL_NVLS && head_bytes < 2 * chunk_bytes)
+        chunk_bytes = 16 * KIB;
+    return chunk_bytes;
+}
+
+static bool is_rotating_ring(const Call *call, const Choice *choice)
+{
+    return choice->algorithm->kernel == KERNEL_RING &&
+           SYMMETRIC_COLLECTIVES >> call->collective & 1;
+}
+
+double nccl_chunk_bytes(const Group *group, const Call *call, const Choice *choice)
+{
+    enum { STEPS_PER_RING_CHUNK = 4 };
+    Kernel kernel = choice->algorithm->kernel;
+    double channel_bytes = (double)call->bytes / choice->channels;
+    if (kernel == KERNEL_NVLS || kernel == KERNEL_NVLS_TREE)
+        return nvls_chunk_bytes(group, kernel, channel_bytes);
+    if (kernel == KERNEL_TREE && choice->protocol == PROTOCOL_LL128)
+        return tree_ll128_chunk_bytes(group, channel_bytes);
+    bool is_long = choice->protocol == PROTOCOL_SIMPLE && is_rotating_ring(call, choice);
+    return PROTOCOLS[choice->protocol].step_bytes * (is_long ? STEPS_PER_RING_CHUNK : 1);
+}
+
+int32_t nccl_pieces_per_chunk(const Call *call, const Choice *choice, double chunk_bytes)
+{
+    if (choice->protocol == PROTOCOL_SIMPLE && !is_rotating_ring(call, choice))
+        return 1;
+    return (int32_t)fmin(PROTOCOLS[choice->protocol].most_pieces,
+                         ceil(chunk_bytes / PROTOCOLS[choice->protocol].least_piece_bytes));
+}

@@ -1,0 +1,125 @@
+#include "collectives/pacing.h"
+
+#include "collectives/nccl/channels.h"
+
+#include <math.h>
+
+/* Small enough that filling a pipeline costs about as much as its hops' latency. */
+static const double IDEAL_SLICE_BYTES = 64 << 10;
+
+static Pacing ideal_pacing(const Call *call, const Pattern *pattern)
+{
+    if (pattern->shape == SHAPE_RING)
+        return (Pacing){.slice_count = pattern->steps, .head_start = 1};
+    if (pattern->shape == SHAPE_DIRECT)
+        return (Pacing){.slice_count = 1};
+    double bytes = (double)call->bytes * pattern->largest_share;
+    return (Pacing){.slice_count = (int64_t)ceil(bytes / IDEAL_SLICE_BYTES)};
+}
+
+static Pacing p2p_pacing(const Group *group, const Call *call, const Choice *choice)
+{
+    const NcclCosts *costs = &group->cluster->nccl;
+    bool is_all_to_all = call->collective == COLLECTIVE_ALLTOALL;
+    double peers = is_all_to_all ? group->size - 1 : 1;
+    double remote_peers = is_all_to_all ? group->size - group->largest_island : 1;
+    double message_bytes = nccl_p2p_message_bytes(group, call);
+    double last_chunk_bytes = fmin(message_bytes / choice->channels, nccl_p2p_chunk_bytes(group));
+    return (Pacing){
+        .slice_count = 1,
+        .startup_ns = costs->launch_ns + peers * costs->p2p.peer_ns +
+                      (choice->protocol == PROTOCOL_LL ? costs->p2p.ll_startup_ns
+                                                       : costs->p2p.simple_startup_ns),
+        .finish_ns = last_chunk_bytes / costs->p2p.bytes_per_ns,
+        .network_hop_ns = costs->protocol[PROTOCOL_SIMPLE].network_hop_ns,
+        .channel_ns_per_byte = 1 / (choice->channels * costs->p2p.bytes_per_ns),
+        .least_slice_ns = peers * message_bytes / (choice->channel_limit * costs->p2p.bytes_per_ns),
+        .least_network_slice_ns = remote_peers * costs->network.peer_ns,
+    };
+}
+
+/* A round ends with a receive that is only stored. The channel sends nothing meanwhile, so all but
+ * the last of these slow its pace, and the last holds up the end. */
+static void add_ring_stores(Pacing *pacing, const ProtocolCosts *costs, double rounds,
+                            double chunk_bytes)
+{
+    double store_ns = chunk_bytes / costs->copy_bytes_per_ns;
+    pacing->slice_ns += (rounds - 1) * store_ns / (double)pacing->slice_count;
+    pacing->finish_ns = store_ns;
+}
+
+Pacing pacing_for(const Group *group, const Call *call, const Choice *choice,
+                  const Pattern *pattern)
+{
+    if (group->cluster->library == LIBRARY_IDEAL)
+        return ideal_pacing(call, pattern);
+    Kernel kernel = choice->algorithm->kernel;
+    if (kernel == KERNEL_P2P)
+        return p2p_pacing(group, call, choice);
+
+    const NcclCosts *nccl = &group->cluster->nccl;
+    const ProtocolCosts *costs = &nccl->protocol[choice->protocol];
+    double step_bytes = (double)call->bytes * pattern->largest_share / pattern->steps;
+    double rounds = ceil(step_bytes / nccl_chunk_bytes(group, call, choice) * (1 - 1e-12));
+    int32_t pieces = nccl_pieces_per_chunk(call, choice, step_bytes / rounds);
+    Pacing pacing = {.slice_count = (int64_t)rounds * pattern->steps * pieces,
+                     .startup_ns = nccl->launch_ns + costs->startup_ns,
+                     .hop_ns = costs->hop_ns,
+                     .network_hop_ns = costs->network_hop_ns,
+                     .least_network_slice_ns = costs->network_post_ns};
+    if (kernel == KERNEL_NVLS || kernel == KERNEL_NVLS_TREE) {
+        pacing.startup_ns = nccl->launch_ns + nccl->nvls.startup_ns;
+        pacing.hop_ns = 0;
+        return pacing;
+    }
+    bool takes_one_input = kernel == KERNEL_RING || kernel == KERNEL_PAT;
+    pacing.channel_ns_per_byte =
+        1 / (takes_one_input ? costs->ring_bytes_per_ns : costs->tree_bytes_per_ns);
+    pacing.slice_ns = costs->slice_ns;
+    if (pattern->shape == SHAPE_RING) {
+        pacing.head_start = pieces;
+        add_ring_stores(&pacing, costs, rounds, step_bytes / rounds);
+    }
+    return pacing;
+}
+
+void pacing_link_factors(const Group *group, const Call *call, const Choice *choice,
+                         double *factors)
+{
+    const Cluster *cluster = group->cluster;
+    const NcclCosts *costs = &cluster->nccl;
+    bool is_ideal = cluster->library == LIBRARY_IDEAL;
+    for (int kind = 0; kind < LINK_KIND_COUNT; kind++)
+        factors[kind] = is_ideal ? 1 : nccl_wire_factor(choice->protocol);
+    if (is_ideal)
+        return;
+    Kernel kernel = choice->algorithm->kernel;
+    if (choice->protocol == PROTOCOL_LL)
+        factors[LINK_NIC] =
+            fmax(factors[LINK_NIC], cluster->nic.bytes_per_ns * cluster->nic.efficiency /
+                                        costs->network.ll_bytes_per_ns);
+    if (kernel == KERNEL_NVLS || kernel == KERNEL_NVLS_TREE)
+        factors[LINK_NVLINK] /=
+            costs->nvls.efficiency * (group->island_count > 1 ? costs->nvls.tree_efficiency : 1);
+    if ((kernel == KERNEL_TREE || kernel == KERNEL_NVLS_TREE) && group->island_count > 2)
+        factors[LINK_NIC] /= costs->network.tree_efficiency;
+    if (kernel == KERNEL_P2P)
+        factors[LINK_NIC] /= costs->network.p2p_efficiency;
+    if (call->collective == COLLECTIVE_ALLTOALL && group->largest_island > 2)
+        factors[LINK_NVLINK] /= costs->p2p.efficiency;
+}
+
+double pacing_latency_ns(const Pacing *pacing, const PatternEdge *edge)
+{
+    double hop_ns = pacing->hop_ns + (edge->crosses_network ? pacing->network_hop_ns : 0);
+    /* To a switch and back makes one hop. */
+    return edge->latency_ns + (edge->touches_switch ? hop_ns / 2 : hop_ns);
+}
+
+double pacing_least_slice_ns(const Pacing *pacing, const PatternEdge *edge, int64_t call_bytes)
+{
+    double slice_bytes = (double)call_bytes * edge->share / (double)pacing->slice_count;
+    double least_ns =
+        fmax(pacing->slice_ns + slice_bytes * pacing->channel_ns_per_byte, pacing->least_slice_ns);
+    return edge->crosses_network ? fmax(least_ns, pacing->least_network_slice_ns) : least_ns;
+}

@@ -1,0 +1,33 @@
+/*
+ * What the library adds to a schedule: how its data is sliced, and what slices and hops cost. Both
+ * models take these same figures. Under library `ideal` every cost is zero.
+ */
+#pragma once
+
+#include "collectives/choice.h"
+#include "collectives/pattern.h"
+
+typedef struct {
+    int64_t slice_count; /* on each edge, over the whole call */
+    int64_t head_start;  /* in a ring, the slices of one step */
+    double startup_ns;
+    double finish_ns;
+    double hop_ns;
+    double network_hop_ns;
+    /* A channel needs slice_ns + bytes x channel_ns_per_byte for a slice, however free the links.
+     */
+    double channel_ns_per_byte;
+    double slice_ns;
+    double least_slice_ns;
+    double least_network_slice_ns;
+} Pacing;
+
+Pacing pacing_for(const Group *group, const Call *call, const Choice *choice,
+                  const Pattern *pattern);
+
+/* Per LinkKind: how many bytes' worth of a link's time one byte of data takes. */
+void pacing_link_factors(const Group *group, const Call *call, const Choice *choice,
+                         double *factors);
+
+double pacing_latency_ns(const Pacing *pacing, const PatternEdge *edge);
+double pacing_least_slice_ns(const Pacing *pacing, const PatternEdge *edge, int64_t call_bytes);

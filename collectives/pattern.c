@@ -1,0 +1,182 @@
+#include "collectives/pattern.h"
+
+PatternWorkspace pattern_workspace(Pool *pool, uint32_t link_count)
+{
+    return (PatternWorkspace){.schedule = {.pool = pool},
+                              .route = {.pool = pool},
+                              .total = link_tally_create(pool, link_count),
+                              .part = link_tally_create(pool, link_count),
+                              .slowest_on_link = pool_array(pool, PatternEdge, link_count)};
+}
+
+typedef struct {
+    Pool *pool;
+    PatternWorkspace *workspace;
+    const PatternRequest *request;
+    LinkTable links;
+    Pattern pattern;
+    Error error;
+} Builder;
+
+static double larger(double a, double b)
+{
+    return a > b ? a : b;
+}
+
+static bool is_switch(Vertex vertex)
+{
+    return vertex.kind == VERTEX_NVSWITCH || vertex.kind == VERTEX_FABRIC_SWITCH;
+}
+
+static bool route_edge(Builder *builder, const Edge *edge, int32_t lane, PatternEdge *routed)
+{
+    const PatternRequest *request = builder->request;
+    const Schedule *schedule = &builder->workspace->schedule;
+    const int32_t *gpus = request->group->gpus;
+    Route *route = &builder->workspace->route;
+    Vertex from = schedule_vertex(schedule, request->group, edge->from);
+    Vertex to = schedule_vertex(schedule, request->group, edge->to);
+    routed->touches_switch = is_switch(from) || is_switch(to);
+    bool found;
+    if (routed->touches_switch) {
+        bool upward = is_switch(to);
+        bool in_fabric = (upward ? to : from).kind == VERTEX_FABRIC_SWITCH;
+        int32_t nic = upward ? edge->from_nic : edge->to_nic;
+        found = topology_route_to_switch(request->routing, gpus[(upward ? from : to).member],
+                                         in_fabric ? nic : ANY_NIC, upward, route, &builder->error);
+    } else {
+        bool is_local =
+            request->group->island_of[from.member] == request->group->island_of[to.member];
+        RouteRequest wanted = {
+            gpus[from.member], gpus[to.member], is_local ? ANY_NIC : edge->from_nic,
+            is_local ? ANY_NIC : edge->to_nic, request->communicator_key + (uint64_t)lane};
+        found = topology_route(request->routing, &wanted, route, &builder->error);
+    }
+    routed->crosses_network = route->kind == PATH_NETWORK;
+    routed->latency_ns = route->latency_ns;
+    return found;
+}
+
+static void tally_route(const Builder *builder, LinkTally *tally, double amount)
+{
+    const Route *route = &builder->workspace->route;
+    for (size_t i = 0; i < route->hops.count; i++) {
+        RouteHop hop = route->hops.items[i];
+        double factor = builder->request->link_factors[builder->links.kind[hop.link]];
+        link_tally_add(tally, hop.link, amount * hop.share * factor);
+    }
+}
+
+static void keep_edge(Builder *builder, PatternEdge routed)
+{
+    Pattern *pattern = &builder->pattern;
+    LinkTally *part = &builder->workspace->part;
+    tally_route(builder, part, builder->workspace->schedule.channels);
+    routed.first_load = pattern->edge_loads.count;
+    routed.load_count = part->touched_count;
+    for (uint32_t i = 0; i < part->touched_count; i++)
+        array_push(builder->pool, &pattern->edge_loads,
+                   (LinkLoad){part->touched[i], part->amounts[part->touched[i]]});
+    link_tally_clear(part);
+    array_push(builder->pool, &pattern->edges, routed);
+}
+
+static void note_if_slowest(const Builder *builder, const PatternEdge *routed)
+{
+    const PatternWorkspace *workspace = builder->workspace;
+    for (size_t i = 0; i < workspace->route.hops.count; i++) {
+        uint32_t link = workspace->route.hops.items[i].link;
+        PatternEdge *slowest = &workspace->slowest_on_link[link];
+        if (workspace->total.amounts[link] == 0)
+            *slowest = *routed;
+        slowest->latency_ns = larger(slowest->latency_ns, routed->latency_ns);
+        slowest->share = larger(slowest->share, routed->share);
+        slowest->crosses_network |= routed->crosses_network;
+    }
+}
+
+static bool summarises(const Builder *builder)
+{
+    return builder->pattern.shape == SHAPE_DIRECT && !builder->request->keep_every_edge;
+}
+
+static bool add_lane(Builder *builder, int32_t lane)
+{
+    const Schedule *schedule = &builder->workspace->schedule;
+    Pattern *pattern = &builder->pattern;
+    pattern->shape = schedule->shape;
+    pattern->steps = schedule->steps;
+    for (size_t i = 0; i < schedule->edges.count; i++) {
+        const Edge *edge = &schedule->edges.items[i];
+        double share = schedule_edge_share(schedule, edge);
+        PatternEdge routed = {.from = pattern->vertex_count + edge->from,
+                              .to = pattern->vertex_count + edge->to,
+                              .stage = edge->stage,
+                              .share = share / schedule->channels};
+        if (!route_edge(builder, edge, lane, &routed))
+            return false;
+        if (summarises(builder))
+            note_if_slowest(builder, &routed);
+        else
+            keep_edge(builder, routed);
+        tally_route(builder, &builder->workspace->total, share);
+        pattern->largest_share = larger(pattern->largest_share, routed.share);
+    }
+    if (pattern->shape != SHAPE_DIRECT)
+        pattern->vertex_count +=
+            builder->request->group->size + (int32_t)schedule->extra_vertices.count;
+    array_push(builder->pool, &pattern->lane_ends, pattern->edges.count);
+    return true;
+}
+
+static void weigh_links(Builder *builder, Pool *lasting)
+{
+    Pattern *pattern = &builder->pattern;
+    const LinkTally *total = &builder->workspace->total;
+    const double *capacities = builder->links.bytes_per_ns;
+    for (size_t i = 0; i < pattern->edges.count; i++) {
+        PatternEdge *edge = &pattern->edges.items[i];
+        for (uint32_t j = 0; j < edge->load_count; j++) {
+            uint32_t link = pattern->edge_loads.items[edge->first_load + j].link;
+            edge->ns_per_byte = larger(edge->ns_per_byte, total->amounts[link] / capacities[link]);
+        }
+    }
+    LinkLoad *loads = pool_array(lasting, LinkLoad, total->touched_count);
+    for (uint32_t i = 0; i < total->touched_count; i++) {
+        uint32_t link = total->touched[i];
+        double ns_per_byte = total->amounts[link] / capacities[link];
+        loads[i] = (LinkLoad){link, total->amounts[link] / pattern->largest_share};
+        pattern->ns_per_byte = larger(pattern->ns_per_byte, ns_per_byte);
+        if (summarises(builder)) {
+            builder->workspace->slowest_on_link[link].ns_per_byte = ns_per_byte;
+            array_push(builder->pool, &pattern->edges, builder->workspace->slowest_on_link[link]);
+        }
+    }
+    pattern->loads = loads;
+    pattern->load_count = total->touched_count;
+}
+
+Pattern pattern_build(Pool *pool, Pool *lasting, PatternWorkspace *workspace,
+                      const PatternRequest *request)
+{
+    Builder builder;
+    builder.pool = pool;
+    builder.workspace = workspace;
+    builder.request = request;
+    builder.links = topology_links(request->routing);
+    builder.pattern = (Pattern){.link_bytes_per_ns = builder.links.bytes_per_ns};
+    const Algorithm *algorithm = request->choice->algorithm;
+    Assignment assignment = choice_assignment(request->choice, request->group, request->call);
+    int32_t lane_count = algorithm->lane_count(&assignment);
+    bool routed = true;
+    for (int32_t lane = 0; routed && lane < lane_count; lane++) {
+        algorithm->describe(&assignment, lane, &workspace->schedule);
+        routed = add_lane(&builder, lane);
+    }
+    if (routed)
+        weigh_links(&builder, lasting);
+    else
+        builder.pattern.obstacle = text_copy(lasting, builder.error.message);
+    link_tally_clear(&workspace->total);
+    return builder.pattern;
+}

@@ -1,0 +1,66 @@
+/*
+ * All the lanes of a call, routed over a topology. Its figures are per byte of the call, so one
+ * pattern serves every size that makes the same choice.
+ */
+#pragma once
+
+#include "collectives/choice.h"
+#include "collectives/link_tally.h"
+#include "sim/plan.h"
+
+typedef struct {
+    int32_t from; /* vertices are numbered across the lanes */
+    int32_t to;
+    int32_t stage;
+    bool crosses_network;
+    bool touches_switch;
+    double share; /* of the call's bytes that one of its channels carries */
+    double latency_ns;
+    double ns_per_byte; /* the time of its busiest link, with all the call's traffic on it */
+    size_t first_load;  /* in edge_loads, in units of one of its channels */
+    uint32_t load_count;
+} PatternEdge;
+
+typedef struct {
+    Shape shape;
+    int32_t steps;
+    int32_t vertex_count;
+    const char *obstacle; /* why some edge has no route; then nothing else here is set */
+
+    /* Lane by lane, each in its schedule's order. Unless asked to keep them, a direct pattern,
+     * which may have N^2 edges, keeps only a stand-in for the slowest edge on each link. */
+    ARRAY(PatternEdge) edges;
+    ARRAY(size_t) lane_ends;
+    ARRAY(LinkLoad) edge_loads;
+    const double *link_bytes_per_ns;
+
+    double largest_share;
+    double ns_per_byte;    /* of the busiest link */
+    const LinkLoad *loads; /* of the whole call, in units of largest_share */
+    uint32_t load_count;
+} Pattern;
+
+/* Reused from one pattern to the next. */
+typedef struct {
+    Schedule schedule;
+    Route route;
+    LinkTally total;
+    LinkTally part;
+    PatternEdge *slowest_on_link;
+} PatternWorkspace;
+
+PatternWorkspace pattern_workspace(Pool *pool, uint32_t link_count);
+
+typedef struct {
+    const Topology *routing; /* the group's topology, in some epoch */
+    const Group *group;
+    const Call *call;
+    const Choice *choice;
+    const double *link_factors; /* from pacing_link_factors */
+    uint64_t communicator_key;  /* tells its connections from those of other communicators */
+    bool keep_every_edge;
+} PatternRequest;
+
+/* `loads` and `obstacle` go in `lasting`, and the rest in `pool`. */
+Pattern pattern_build(Pool *pool, Pool *lasting, PatternWorkspace *workspace,
+                      const PatternRequest *request);

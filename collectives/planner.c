@@ -1,0 +1,142 @@
+#include "collectives/planner.h"
+
+#include "collectives/selection.h"
+
+/* Which calls each program makes: [program * call_count + first_call[stream] + call]. */
+typedef struct {
+    size_t first_call[MAX_STREAMS];
+    size_t call_count;
+    bool *is_made;
+} CallsMade;
+
+static CallsMade find_calls_made(Pool *pool, const Job *job)
+{
+    CallsMade made = {0};
+    for (int32_t stream = 0; stream < job->stream_count; stream++) {
+        made.first_call[stream] = made.call_count;
+        made.call_count += job->streams[stream].call_count;
+    }
+    made.is_made = pool_array(pool, bool, made.call_count *(size_t)job->program_count);
+    for (int32_t index = 0; index < job->program_count; index++) {
+        const Program *program = &job->programs[index];
+        bool *row = made.is_made + (size_t)index * made.call_count;
+        for (size_t i = 0; i < program->routine_count; i++) {
+            const Op *ops = program->routines[i].ops;
+            for (uint32_t op = 0; op < program->routines[i].op_count; op++)
+                if (ops[op].action == ACTION_CALL || ops[op].action == ACTION_START)
+                    row[made.first_call[ops[op].stream] + ops[op].call] = true;
+        }
+    }
+    return made;
+}
+
+typedef struct {
+    const Job *job;
+    const Topology *topology;
+    CallsMade made;
+    unsigned free_groups;
+    int32_t epoch_count;
+    size_t plan_count;
+    const size_t *first_plan;
+    Plan *plans; /* [epoch * plan_count + plan] */
+    Choice *choices;
+} Planning;
+
+static const Flow FREE_FLOW = {.slice = {.work_ns = 1}, .slice_count = 1};
+
+static bool plan_communicator(const Planning *planning, GroupPlanner *planner, int32_t index,
+                              Error *error)
+{
+    const Job *job = planning->job;
+    const Communicator *communicator = &job->communicators[index];
+    const Stream *stream = &job->streams[communicator->stream];
+    const bool *is_made =
+        planning->made.is_made + planning->made.first_call[communicator->stream] +
+        (size_t)job->program_of_rank[communicator->ranks[0]] * planning->made.call_count;
+    planner->kind = stream->group;
+    group_planner_locate(planner, planning->topology, communicator->ranks, communicator->size);
+    for (uint32_t call = 0; call < stream->call_count; call++) {
+        Candidates candidates;
+        if (!is_made[call])
+            continue;
+        if (!selection_choose(planner, &stream->calls[call], false, &candidates, error))
+            return failed_in(error, "%s group", GROUP_KIND_NAMES[stream->group]);
+        size_t plan = planning->first_plan[index] + call;
+        planning->choices[plan] = candidates.winner->choice;
+        for (int32_t epoch = 0; epoch < planning->epoch_count; epoch++)
+            planning->plans[(size_t)epoch * planning->plan_count + plan] =
+                planning->free_groups >> stream->group & 1
+                    ? (Plan){.flows = &FREE_FLOW, .flow_count = 1}
+                    : group_planner_plan(planner, topology_in_epoch(planning->topology, epoch),
+                                         &stream->calls[call], &planning->choices[plan],
+                                         planner->policy->options->fidelity);
+    }
+    return true;
+}
+
+Network planner_network(Pool *pool, const Topology *topology, const Plan *plans,
+                        const size_t *first_plan, size_t plan_count)
+{
+    int32_t epoch_count = topology_epoch_count(topology);
+    Epoch *epochs = pool_array(pool, Epoch, epoch_count);
+    for (int32_t epoch = 0; epoch < epoch_count; epoch++)
+        epochs[epoch] = (Epoch){topology_epoch_start_ns(topology, epoch),
+                                topology_links(topology_in_epoch(topology, epoch)).bytes_per_ns,
+                                plans + (size_t)epoch * plan_count};
+    return (Network){topology_links(topology).count, epochs, epoch_count, first_plan};
+}
+
+bool planner_plan_job(Pool *pool, const Job *job, const Topology *topology, const Policy *policy,
+                      unsigned free_groups, JobPlans *plans, Error *error)
+{
+    size_t *first_plan = pool_array(pool, size_t, job->communicator_count + 1);
+    for (int32_t i = 0; i < job->communicator_count; i++)
+        first_plan[i + 1] = first_plan[i] + job->streams[job->communicators[i].stream].call_count;
+    Pool *scratch = pool_create(pool);
+    Planning planning = {.job = job,
+                         .topology = topology,
+                         .made = find_calls_made(scratch, job),
+                         .free_groups = free_groups,
+                         .epoch_count = topology_epoch_count(topology),
+                         .plan_count = first_plan[job->communicator_count],
+                         .first_plan = first_plan};
+    planning.plans = pool_array(pool, Plan, planning.plan_count * (size_t)planning.epoch_count);
+    planning.choices = pool_array(pool, Choice, planning.plan_count);
+    PatternWorkspace workspace = pattern_workspace(scratch, topology_links(topology).count);
+    bool planned = true;
+    for (int32_t i = 0; planned && i < job->communicator_count; i++) {
+        GroupPlanner planner = {.pool = pool_create(scratch),
+                                .lasting = pool,
+                                .workspace = &workspace,
+                                .policy = policy};
+        planned = plan_communicator(&planning, &planner, i, error);
+        pool_destroy(planner.pool);
+    }
+    pool_destroy(scratch);
+    *plans =
+        (JobPlans){planner_network(pool, topology, planning.plans, first_plan, planning.plan_count),
+                   planning.choices};
+    return planned;
+}
+
+void planner_visit_pairs(Pool *pool, const Topology *topology, const Communicator *communicator,
+                         const Call *call, const Choice *choice, PairVisitor *visit, void *context)
+{
+    Pool *scratch = pool_create(pool);
+    Group group = group_locate(scratch, topology, communicator->ranks, communicator->size);
+    Assignment assignment = choice_assignment(choice, &group, call);
+    Schedule schedule = {.pool = scratch};
+    for (int32_t lane = 0; lane < choice->algorithm->lane_count(&assignment); lane++) {
+        choice->algorithm->describe(&assignment, lane, &schedule);
+        for (size_t i = 0; i < schedule.edges.count; i++) {
+            const Edge *edge = &schedule.edges.items[i];
+            int32_t from = schedule_vertex(&schedule, &group, edge->from).member;
+            int32_t to = schedule_vertex(&schedule, &group, edge->to).member;
+            if (from != to)
+                visit(context, communicator->ranks[from], communicator->ranks[to],
+                      (double)call->bytes * schedule_edge_share(&schedule, edge),
+                      group.island_of[from] == group.island_of[to]);
+        }
+    }
+    pool_destroy(scratch);
+}

@@ -1,0 +1,26 @@
+/* Turns every call that a job makes into a plan, for every epoch of a topology. */
+#pragma once
+
+#include "collectives/choice.h"
+#include "collectives/policy.h"
+#include "sim/plan.h"
+
+typedef struct {
+    Network network;
+    const Choice *choices; /* by plan; no algorithm for a call that is never made */
+} JobPlans;
+
+/* Calls on the groups in `free_groups`, a bit per GroupKind, only make their members meet. */
+bool planner_plan_job(Pool *pool, const Job *job, const Topology *topology, const Policy *policy,
+                      unsigned free_groups, JobPlans *plans, Error *error);
+
+/* Pairs each epoch of the topology with its plan_count plans. */
+Network planner_network(Pool *pool, const Topology *topology, const Plan *plans,
+                        const size_t *first_plan, size_t plan_count);
+
+/* Reports what each member sends to each other member in one call, lane by lane. Data that goes
+ * through a switch counts as going to the switch's member. */
+typedef void PairVisitor(void *context, int32_t from_rank, int32_t to_rank, double bytes,
+                         bool is_in_island);
+void planner_visit_pairs(Pool *pool, const Topology *topology, const Communicator *communicator,
+                         const Call *call, const Choice *choice, PairVisitor *visit, void *context);

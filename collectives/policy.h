@@ -1,0 +1,34 @@
+/* The options, checked and turned into what each call may use. */
+#pragma once
+
+#include "collectives/algorithm.h"
+#include "collectives/options.h"
+
+enum { MAX_CHANNELS = 64 };
+
+extern const char *const PROTOCOL_NAMES[];
+
+/* Sets of algorithms have a bit per row of ALGORITHMS, and sets of protocols one per Protocol. */
+typedef struct {
+    bool is_flagged; /* --algo speaks of this group, so NCCL_ALGO does not */
+    bool by_threshold;
+    unsigned forced; /* 0 for auto */
+} GroupPolicy;
+
+typedef struct {
+    const CollectiveOptions *options;
+    GroupPolicy groups[GROUP_KIND_COUNT];
+    int64_t threshold_bytes;
+    unsigned algorithms[COLLECTIVE_COUNT]; /* by NCCL_ALGO */
+    unsigned protocols[COLLECTIVE_COUNT];  /* by --proto or NCCL_PROTO */
+    bool protocols_are_chosen;             /* so LL128 needs no safe hardware */
+    int32_t min_channels;
+    int32_t max_channels;
+    TextList variables_in_effect; /* "NAME=value" */
+} Policy;
+
+bool policy_from_options(Pool *pool, const CollectiveOptions *options, Policy *policy,
+                         Error *error);
+
+/* The set of the algorithms with that name. */
+unsigned algorithms_named(const char *name);
