@@ -18,3 +18,14 @@ typedef struct {
  */
 int64_t pace_end_ns(const PaceWindow *windows, size_t window_count, int64_t start_ns,
                     int64_t work_ns, int64_t shared_until_ns, double shared_loss);
+
+/* Random unevenness of compute: a log-normal factor with a mean of 1. */
+typedef struct {
+    uint64_t seed;
+    double log_deviation; /* 0 for none */
+} Jitter;
+
+Jitter jitter_with_deviation(double standard_deviation, uint64_t seed);
+
+/* Depends on nothing but its arguments, so ranks may run in any order. */
+int64_t jitter_apply(const Jitter *jitter, int32_t rank, uint64_t operation, int64_t work_ns);

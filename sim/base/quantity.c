@@ -246,12 +246,22 @@ bool parse_bandwidth(const char *text, double *bytes_per_ns, Error *error)
     return to_double(text, scaled(decimal, amount->factor) / (bits ? 8 : 1), bytes_per_ns, error);
 }
 
+/* Without printf, because a table of a million ranks is mostly these. */
 Formatted format_microseconds(int64_t ticks_ns)
 {
-    Formatted out;
-    uint64_t magnitude = ticks_ns < 0 ? -(uint64_t)ticks_ns : (uint64_t)ticks_ns;
-    snprintf(out.text, sizeof out.text, "%s%" PRIu64 ".%03" PRIu64, ticks_ns < 0 ? "-" : "",
-             magnitude / 1000, magnitude % 1000);
+    char reversed[24];
+    size_t length = 0;
+    uint64_t rest = ticks_ns < 0 ? -(uint64_t)ticks_ns : (uint64_t)ticks_ns;
+    for (; rest > 0 || length < strlen("0.000"); rest /= 10) {
+        if (length == 3)
+            reversed[length++] = '.';
+        reversed[length++] = (char)('0' + rest % 10);
+    }
+    if (ticks_ns < 0)
+        reversed[length++] = '-';
+    Formatted out = {{0}};
+    for (size_t i = 0; i < length; i++)
+        out.text[i] = reversed[length - 1 - i];
     return out;
 }
 

@@ -1,0 +1,31 @@
+/* Runs a job's programs on a network, and gives every rank's statistics. */
+#pragma once
+
+#include "sim/base/error.h"
+#include "sim/pace.h"
+#include "sim/statistics.h"
+#include "sim/timeline.h"
+#include "sim/transfers.h"
+
+typedef struct {
+    const Job *job;
+    const Network *network;
+    int32_t step_count;
+    const PaceWindow *pace_windows; /* sorted by rank */
+    size_t pace_window_count;
+    Jitter jitter;
+    const TimelineObserver *timeline; /* or NULL */
+    const SliceObserver *slices;      /* or NULL */
+    /* For tests, which check that the shortcuts change nothing. */
+    bool full_recompute;
+    bool every_call_by_events;
+} EngineSetup;
+
+typedef struct {
+    RankStatistics *statistics; /* [step * rank_count + rank] */
+    const PlanUse *plan_use;    /* [epoch * plan count + plan] */
+    uint64_t event_count;
+} Outcome;
+
+/* Fails on a hang, saying who waits for whom. */
+bool engine_run(Pool *pool, const EngineSetup *setup, Outcome *outcome, Error *error);

@@ -1,0 +1,65 @@
+/*
+ * What one call does to the network: the output of `collectives`, and an input of the engine.
+ *
+ * A plan is a set of flows, each sending equal slices one after another. In the step model every
+ * connection of the algorithm is a flow. In the stream model the whole call is one flow of one
+ * slice, which loads all the links of all its connections.
+ */
+#pragma once
+
+#include "sim/base/ticks.h"
+
+#include <stddef.h>
+
+typedef struct {
+    uint32_t link;
+    double connections; /* the bytes that cross the link, in units of connection_bytes */
+} LinkLoad;
+
+typedef struct {
+    const LinkLoad *loads; /* each link at most once */
+    uint32_t load_count;
+    double connection_bytes; /* of its largest connection: links are shared between connections */
+    double work_ns;          /* how long it takes alone, which is its top speed; above zero */
+} Traffic;
+
+/* Time spent on links takes at least a tick, so that nothing starts and ends in one instant. */
+static inline int64_t work_ticks(double work_ns)
+{
+    return max_i64(1, ticks_round(work_ns));
+}
+
+typedef struct {
+    Traffic slice;
+    int64_t slice_count;
+    int64_t latency_ns; /* from a slice leaving to its arrival; it occupies no link */
+    /* Slice i leaves once slice i - head_start of every input has arrived. */
+    int64_t head_start;
+    const uint32_t *inputs;
+    const uint32_t *outputs; /* the flows that have this one as an input */
+    uint32_t input_count;
+    uint32_t output_count;
+} Flow;
+
+typedef struct {
+    const Flow *flows;
+    uint32_t flow_count;  /* 0 with an obstacle, and for a call that is never made */
+    int64_t startup_ns;   /* from the last member's arrival to the first slice */
+    int64_t finish_ns;    /* from the last slice's arrival to the end */
+    const char *obstacle; /* why there is no route, or NULL */
+} Plan;
+
+/* A stretch of time in which link capacities and routes stand still. */
+typedef struct {
+    int64_t start_ns;
+    const double *link_bytes_per_ns;
+    const Plan *plans; /* a call has the same flows in every epoch, over other links perhaps */
+} Epoch;
+
+typedef struct {
+    uint32_t link_count;
+    const Epoch *epochs; /* the first starts at 0 */
+    int32_t epoch_count;
+    /* Communicator c's call i has the plan first_plan[c] + i; first_plan[c + 1] ends its plans. */
+    const size_t *first_plan;
+} Network;
