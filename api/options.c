@@ -38,7 +38,9 @@ static const struct {
     cs_option_group group;
 } TABLES[] = {
     {WORKLOAD_FLAGS, offsetof(cs_options, workload), CS_OPTIONS_WORKLOAD},
+    {GENERATE_FLAGS, offsetof(cs_options, workload), CS_OPTIONS_GENERATE},
     {COLLECTIVE_FLAGS, offsetof(cs_options, collective), CS_OPTIONS_COLLECTIVE},
+    {NCCL_VARIABLES, offsetof(cs_options, collective), CS_OPTIONS_ENVIRONMENT},
     {SCENARIO_FLAGS, offsetof(cs_options, scenario), CS_OPTIONS_SCENARIO},
     {SIMULATION_FLAGS, 0, CS_OPTIONS_SIMULATION},
     {SEED_FLAGS, 0, CS_OPTIONS_SEED},
@@ -49,7 +51,7 @@ static void *create(Pool *pool, const void *request, Error *error)
     (void)request;
     (void)error;
     cs_options *options = pool_new(pool, cs_options);
-    *options = (cs_options){.pool = pool, .iterations = 1};
+    options->pool = pool;
     return options;
 }
 
@@ -90,9 +92,10 @@ static bool assign(Pool *pool, const void *request, Error *error)
     for (size_t table = 0; table < COUNT_OF(TABLES); table++) {
         const Setting *flag = setting_find(TABLES[table].flags, assignment->name);
         void *record = (char *)assignment->options + TABLES[table].record_offset;
+        const char *dashes = TABLES[table].group == CS_OPTIONS_ENVIRONMENT ? "" : "--";
         if (flag)
             return setting_parse(pool, flag, assignment->value, record, error) ||
-                   failed_in(error, "--%s", flag->name);
+                   failed_in(error, "%s%s", dashes, flag->name);
     }
     TextList names = {0};
     cs_option_info info;

@@ -10,7 +10,7 @@ struct cs_options {
     WorkloadOptions workload;
     Scenario scenario;
     CollectiveOptions collective;
-    int64_t iterations;
+    int64_t iterations; /* 0 if not given */
     double jitter;
     bool no_symmetry;
     int64_t seed;

@@ -1,6 +1,7 @@
 #include "cli/arguments.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 static const Setting CLUSTER_FLAGS[] = {
@@ -141,6 +142,19 @@ static bool load_cluster(Invocation *invocation, Error *error)
     return true;
 }
 
+/* NCCL's variables count wherever collectives are run. */
+static bool take_environment(const Command *command, Invocation *invocation, Error *error)
+{
+    cs_option_info info;
+    for (size_t i = 0; (command->option_groups & CS_OPTIONS_COLLECTIVE) && cs_option_at(i, &info);
+         i++) {
+        const char *value = info.group == CS_OPTIONS_ENVIRONMENT ? getenv(info.name) : NULL;
+        if (value && *value && !store(invocation, &(Flag){.name = info.name}, value, error))
+            return false;
+    }
+    return true;
+}
+
 static bool check_operands(const Command *command, const TextList *operands, Error *error)
 {
     if (operands->count < command->min_operands)
@@ -175,6 +189,7 @@ bool arguments_parse(Pool *pool, const Command *command, char *const *words, Inv
         }
     }
     return check_operands(command, &invocation->operands, error) &&
+           take_environment(command, invocation, error) &&
            (!command->takes_cluster || load_cluster(invocation, error));
 }
 

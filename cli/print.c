@@ -26,5 +26,33 @@ void print_warnings(const cJSON *result)
 {
     fflush(stdout);
     print_lines("note", json_member(result, "notes"));
+    print_lines("note", json_member(result, "assumptions"));
     print_lines("warning", json_member(result, "warnings"));
+}
+
+static void free_document(void *document)
+{
+    cs_document_free(document);
+}
+
+bool print_document(const Invocation *invocation, cs_document *document,
+                    void (*print_table)(const Invocation *invocation, const cJSON *result))
+{
+    if (!document)
+        return false;
+    pool_adopt(invocation->pool, document, free_document);
+    const cJSON *result = print_parse(invocation->pool, cs_document_json(document));
+    if (invocation->json)
+        fputs(cs_document_json(document), stdout);
+    else
+        print_table(invocation, result);
+    print_warnings(result);
+    return true;
+}
+
+void print_list(const char *prefix, const cJSON *strings)
+{
+    for (const cJSON *item = strings ? strings->child : NULL; item; item = item->next)
+        printf("%s %s%s", item == strings->child ? prefix : "", cJSON_GetStringValue(item),
+               item->next ? "," : "\n");
 }

@@ -8,8 +8,12 @@
 #pragma once
 
 #include "collsim/analysis.h"
+#include "collsim/bench.h"
 #include "collsim/cluster.h"
+#include "collsim/document.h"
 #include "collsim/error.h"
 #include "collsim/generate.h"
 #include "collsim/options.h"
 #include "collsim/page.h"
+#include "collsim/run.h"
+#include "collsim/workload.h"

@@ -19,6 +19,8 @@ typedef enum {
     CS_OPTIONS_COLLECTIVE = 4,
     CS_OPTIONS_SIMULATION = 8,
     CS_OPTIONS_SEED = 16,
+    CS_OPTIONS_GENERATE = 32,
+    CS_OPTIONS_ENVIRONMENT = 64, /* NCCL's variables, which the caller passes on */
 } cs_option_group;
 
 typedef struct {
@@ -28,5 +30,6 @@ typedef struct {
     cs_option_group group;
 } cs_option_info;
 
-/* Lists the options: false once `index` is past the last. */
+/* Lists the options, a name once for each group that it is in: false once `index` is past the last.
+ */
 bool cs_option_at(size_t index, cs_option_info *info);

@@ -1,0 +1,124 @@
+#include "collsim/bench.h"
+
+#include "api/call_timer.h"
+#include "api/cluster.h"
+#include "api/document.h"
+#include "api/guard.h"
+#include "api/summary.h"
+#include "sim/base/quantity.h"
+
+#include <math.h>
+
+enum { ELEMENT_BYTES = 4, SHARE_ALIGNMENT_BYTES = 16, MOST_SIZES = 100000 };
+
+typedef ARRAY(int64_t) Sizes;
+
+static bool list_sizes(Pool *pool, const cs_bench_request *request, Sizes *sizes, Error *error)
+{
+    if (request->min_bytes < 0 || request->min_bytes > request->max_bytes ||
+        request->max_bytes > SIZE_MAX_BYTES)
+        return bad_input(error, "the sizes run from %s to %s; -b must be at most -e",
+                         format_size((double)request->min_bytes).text,
+                         format_size((double)request->max_bytes).text);
+    for (int64_t bytes = request->min_bytes; bytes <= request->max_bytes;) {
+        if (sizes->count == MOST_SIZES)
+            return bad_input(error, "that is over %d sizes; raise -f or -i", MOST_SIZES);
+        array_push(pool, sizes, bytes);
+        double grown = fmin((double)bytes * request->factor, 2.0 * SIZE_MAX_BYTES);
+        bytes = max_i64(bytes + 1, request->factor > 1
+                                       ? (int64_t)grown
+                                       : bytes + min_i64(request->step_bytes, SIZE_MAX_BYTES));
+    }
+    return true;
+}
+
+static bool is_split_between_ranks(Collective collective)
+{
+    return collective == COLLECTIVE_ALLGATHER || collective == COLLECTIVE_REDUCESCATTER ||
+           collective == COLLECTIVE_ALLTOALL;
+}
+
+static double bus_factor(Collective collective, int32_t ranks)
+{
+    double others = (double)(ranks - 1) / ranks;
+    if (collective == COLLECTIVE_ALLREDUCE)
+        return 2 * others;
+    return is_split_between_ranks(collective) ? others : 1;
+}
+
+static bool put_row(JsonWriter *json, CallTimer *timer, Call call, int64_t gpus_per_thread,
+                    Error *error)
+{
+    int64_t shares = is_split_between_ranks(call.collective) ? timer->rank_count : 1;
+    int64_t unit_bytes =
+        shares * (is_split_between_ranks(call.collective) ? SHARE_ALIGNMENT_BYTES : ELEMENT_BYTES);
+    call.bytes -= call.bytes % unit_bytes;
+    CallTime time;
+    if (!call_timer_time(timer, call, gpus_per_thread, &time, error))
+        return false;
+    double algbw_gbs = time.time_ns ? (double)call.bytes / (double)time.time_ns : 0;
+    const Algorithm *algorithm = time.choice.algorithm;
+    json_open_object(json, NULL);
+    json_one_line(json);
+    json_put_integer(json, "bytes", call.bytes);
+    json_put_integer(json, "count", call.bytes / shares / ELEMENT_BYTES);
+    json_put_microseconds(json, "time_us", time.time_ns);
+    json_put_number(json, "algbw_gbs", algbw_gbs);
+    json_put_number(json, "busbw_gbs", algbw_gbs * bus_factor(call.collective, timer->rank_count));
+    json_put_string(json, "algo", algorithm ? algorithm->name : "none");
+    json_put_string(json, "proto", algorithm ? PROTOCOL_NAMES[time.choice.protocol] : "none");
+    json_put_integer(json, "channels", time.choice.channels);
+    json_close_object(json);
+    return true;
+}
+
+typedef struct {
+    const cs_bench_request *request;
+    const Cluster *cluster;
+    const cs_options *options;
+} Bench;
+
+static void *run_bench(Pool *pool, const void *argument, Error *error)
+{
+    const Bench *bench = argument;
+    const cs_bench_request *request = bench->request;
+    Pool *scratch = pool_create(pool);
+    Collective collective;
+    Sizes sizes = {0};
+    if (!parse_collective(scratch, request->collective, &collective, error) ||
+        !list_sizes(scratch, request, &sizes, error))
+        return NULL;
+    CallTimer *timer =
+        call_timer_create(scratch, bench->cluster, bench->options, request->gpus, error);
+    if (!timer)
+        return NULL;
+    int64_t gpus_per_thread = max_i64(1, request->gpus_per_thread);
+    if (gpus_per_thread > min_i64(request->gpus, bench->cluster->node.gpus)) {
+        error_set(error, ERROR_BAD_INPUT,
+                  "-g: a thread launches only for the GPUs of its own node; give at most %s",
+                  format_count(min_i64(request->gpus, bench->cluster->node.gpus)).text);
+        return NULL;
+    }
+    cs_document *document = document_begin(pool);
+    JsonWriter *json = &document->json;
+    json_put_string(json, "collective", COLLECTIVE_NAMES[collective]);
+    json_put_integer(json, "gpus", request->gpus);
+    json_put_integer(json, "gpus_per_node", bench->cluster->node.gpus);
+    json_put_integer(json, "gpus_per_thread", gpus_per_thread);
+    json_put_string(json, "gpu", bench->cluster->gpu.name ? bench->cluster->gpu.name : "GPU");
+    summary_put_setup(json, timer->topology, bench->options, &timer->policy, NULL);
+    json_open_array(json, "rows");
+    for (size_t i = 0; i < sizes.count; i++)
+        if (!put_row(json, timer, (Call){.collective = collective, .bytes = sizes.items[i]},
+                     gpus_per_thread, error))
+            return NULL;
+    json_close_array(json);
+    pool_destroy(scratch);
+    return document_end(document);
+}
+
+cs_document *cs_bench(const cs_bench_request *request, const cs_cluster *cluster,
+                      const cs_options *options, cs_error *error)
+{
+    return guard_new_handle(run_bench, &(Bench){request, &cluster->cluster, options}, error);
+}

@@ -1,0 +1,35 @@
+/* Times one call after another on all the GPUs of an otherwise idle cluster. */
+#pragma once
+
+#include "api/options.h"
+#include "collectives/selection.h"
+#include "sim/transfers.h"
+
+typedef struct {
+    Pool *pool;
+    const Topology *topology;
+    Policy policy;
+    PatternWorkspace workspace;
+    GroupPlanner planner;
+    const int32_t *ranks;
+    int32_t rank_count;
+} CallTimer;
+
+CallTimer *call_timer_create(Pool *pool, const Cluster *cluster, const cs_options *options,
+                             int64_t rank_count, Error *error);
+
+typedef struct {
+    Choice choice; /* no algorithm if there is nothing to do */
+    int64_t time_ns;
+} CallTime;
+
+/* Each call starts at time 0. One host thread launches for `gpus_per_thread` GPUs. */
+bool call_timer_time(CallTimer *timer, Call call, int64_t gpus_per_thread, CallTime *time,
+                     Error *error);
+
+/* The same for a choice made already. The call must outlive the timer. */
+bool call_timer_run(CallTimer *timer, const Call *call, const Choice *choice,
+                    const SliceObserver *observer, int64_t *time_ns, Error *error);
+
+/* Takes nccl-tests' names too, such as all_reduce_perf. */
+bool parse_collective(Pool *pool, const char *name, Collective *collective, Error *error);

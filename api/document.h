@@ -1,0 +1,14 @@
+#pragma once
+
+#include "collsim/document.h"
+#include "sim/base/json_write.h"
+
+struct cs_document {
+    Pool *pool;
+    Text text;
+    JsonWriter json;
+};
+
+/* Takes over the pool, and opens the object with its format version. */
+cs_document *document_begin(Pool *pool);
+cs_document *document_end(cs_document *document);

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "collsim/cluster.h"
+#include "collsim/document.h"
+#include "collsim/options.h"
+
+#include <stdint.h>
+
+/* One collective over a range of sizes, with the meanings that nccl-tests gives them. */
+typedef struct {
+    const char *collective;
+    int64_t gpus;
+    int64_t min_bytes;
+    int64_t max_bytes;
+    double factor;           /* from one size to the next, if above 1 */
+    int64_t step_bytes;      /* otherwise this is added */
+    int64_t gpus_per_thread; /* that one host thread launches for; 0 is 1 */
+} cs_bench_request;
+
+cs_document *cs_bench(const cs_bench_request *request, const cs_cluster *cluster,
+                      const cs_options *options, cs_error *error);

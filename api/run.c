@@ -1,0 +1,54 @@
+#include "api/cluster.h"
+#include "api/guard.h"
+#include "api/summary.h"
+#include "api/workload.h"
+
+typedef struct {
+    const Workload *workload;
+    const Cluster *cluster;
+    const cs_options *options;
+} RunRequest;
+
+static void *run(Pool *pool, const void *argument, Error *error)
+{
+    const RunRequest *request = argument;
+    const Cluster *cluster = request->cluster;
+    cs_result *result = pool_new(pool, cs_result);
+    result->pool = pool;
+    BuildContext context = {.gpu = &cluster->gpu,
+                            .gpus_per_node = (int32_t)cluster->node.gpus,
+                            .seed = (uint64_t)request->options->seed};
+    result->workload =
+        workload_build(pool, request->workload, &request->options->workload, &context, error);
+    if (!result->workload)
+        return NULL;
+    SimulationRequest wanted = {
+        .job = workload_job(result->workload), .cluster = cluster, .options = request->options};
+    if (!simulate(pool, &wanted, &result->simulation, error))
+        return NULL;
+    result->summary_json = summary_to_json(pool, result);
+    return result;
+}
+
+cs_result *cs_run(const cs_workload *workload, const cs_cluster *cluster, const cs_options *options,
+                  cs_error *error)
+{
+    return guard_new_handle(run, &(RunRequest){workload->workload, &cluster->cluster, options},
+                            error);
+}
+
+void cs_result_free(cs_result *result)
+{
+    if (result)
+        pool_destroy(result->pool);
+}
+
+int64_t cs_result_iteration_ns(const cs_result *result)
+{
+    return simulation_iteration_ns(&result->simulation);
+}
+
+const char *cs_result_json(const cs_result *result)
+{
+    return result->summary_json;
+}
