@@ -22,9 +22,6 @@ typedef enum {
 } TimeKind;
 enum { GROUP_TIME_COUNT = TIME_COUNT - TIME_IN_GROUP };
 
-/* Simulated steps are numbered from this. */
-enum { FIRST_STEP = 1 };
-
 /* As ranks.csv names them. */
 extern const char *const TIME_COLUMNS[TIME_COUNT];
 

@@ -1,13 +1,14 @@
-/* The folder that `run --out` writes. */
-#include "api/guard.h"
+#include "api/result_folder.h"
+
+#include "analyzer/insight_format.h"
+#include "api/pair_traffic.h"
 #include "api/ranks_csv.h"
-#include "api/result.h"
 #include "sim/base/json_read.h"
-#include "sim/base/output.h"
 
 #include <unistd.h>
 
-static const char *const OUR_FILES[] = {"summary.json", "ranks.csv", "steps.csv", "cluster.json"};
+static const char *const OUR_FILES[] = {"summary.json", "ranks.csv",    "steps.csv",
+                                        "cluster.json", INSIGHT_FOLDER, INSIGHT_METADATA};
 
 static bool holds_our_summary(Pool *pool, const char *folder)
 {
@@ -19,75 +20,70 @@ static bool holds_our_summary(Pool *pool, const char *folder)
            json_member(json.root, "iteration_us") && json_member(json.root, "strategy");
 }
 
-static Output *open_folder(Pool *pool, const char *folder, Error *error)
+static bool exists(Pool *pool, const char *folder, const char *name)
 {
-    Output *output = output_create(pool);
-    if (!output_folder(output, folder, error))
-        return NULL;
-    if (holds_our_summary(pool, folder))
-        return output;
-    for (size_t i = 0; i < COUNT_OF(OUR_FILES); i++) {
-        if (access(text_format(pool, "%s/%s", folder, OUR_FILES[i]), F_OK) == 0) {
-            error_set(error, ERROR_BAD_INPUT,
-                      "%s/%s: this is not part of a collsim result, and would be overwritten; "
-                      "choose another folder",
-                      folder, OUR_FILES[i]);
-            return NULL;
-        }
+    return access(text_format(pool, "%s/%s", folder, name), F_OK) == 0;
+}
+
+/* The name of a file that is in the way, or NULL. */
+static const char *find_foreign_file(Pool *pool, const char *folder)
+{
+    if (holds_our_summary(pool, folder)) {
+        bool holds_real_profile = exists(pool, folder, INSIGHT_FOLDER "/" INSIGHT_STEP_TIMES) &&
+                                  !exists(pool, folder, INSIGHT_FOLDER "/" INSIGHT_STRATEGY);
+        return holds_real_profile ? INSIGHT_FOLDER : NULL;
     }
-    return output;
+    for (size_t i = 0; i < COUNT_OF(OUR_FILES); i++)
+        if (exists(pool, folder, OUR_FILES[i]))
+            return OUR_FILES[i];
+    return NULL;
 }
 
-static bool check(Pool *pool, const void *folder, Error *error)
+bool result_folder_open(Pool *pool, const char *folder, Output *output, Error *error)
 {
-    Output *output = open_folder(pool, folder, error);
-    return output &&
-           output_open(output, text_format(pool, "%s/summary.json", (const char *)folder), error);
+    if (!output_folder(output, folder, error))
+        return false;
+    const char *foreign = find_foreign_file(pool, folder);
+    return !foreign || bad_input(error,
+                                 "%s/%s: this is not part of a collsim result, and would be "
+                                 "overwritten; choose another folder",
+                                 folder, foreign);
 }
 
-bool cs_result_folder_check(const char *path, cs_error *error)
+static bool has_steps_table(const cs_result *result)
 {
-    return guard_task(check, path, error);
+    return result->simulation.request.options->iterations > 0;
 }
 
-typedef struct {
-    const cs_result *result;
-    const char *folder;
-} Writing;
-
-static bool write_table(Output *output, const char *path, const Simulation *simulation,
-                        bool every_step, Error *error)
+static bool write_table(Pool *pool, Output *output, const char *folder,
+                        const Simulation *simulation, bool every_step, Error *error)
 {
+    const char *path = text_format(pool, "%s/%s", folder, every_step ? "steps.csv" : "ranks.csv");
     FILE *stream = output_open(output, path, error);
     if (stream)
         ranks_csv_write(stream, simulation, every_step);
     return stream != NULL;
 }
 
-static bool write_folder(Pool *pool, const void *request, Error *error)
+bool result_folder_write(Pool *pool, const cs_result *result, const char *folder, Output *output,
+                         TextList *notes, Error *error)
 {
-    const Writing *writing = request;
-    const char *folder = writing->folder;
-    const Simulation *simulation = &writing->result->simulation;
-    const char *steps_path = text_format(pool, "%s/steps.csv", folder);
-    bool has_steps = simulation->request.options->iterations > 0;
-    Output *output = open_folder(pool, folder, error);
-    bool written =
-        output &&
-        output_text(output, text_format(pool, "%s/summary.json", folder),
-                    writing->result->summary_json, error) &&
-        output_text(output, text_format(pool, "%s/cluster.json", folder),
-                    cluster_to_json(pool, simulation->request.cluster), error) &&
-        write_table(output, text_format(pool, "%s/ranks.csv", folder), simulation, false, error) &&
-        (!has_steps || write_table(output, steps_path, simulation, true, error)) &&
-        output_commit(output, error);
-    /* An earlier result's steps would be taken for this one's. */
-    if (written && !has_steps)
-        unlink(steps_path);
-    return written;
+    const Simulation *simulation = &result->simulation;
+    InsightRun export = {simulation->request.job, simulation->outcome.statistics,
+                         simulation->step_count, measure_pair_traffic(pool, simulation)};
+    return output_text(output, text_format(pool, "%s/summary.json", folder), result->summary_json,
+                       error) &&
+           output_text(output, text_format(pool, "%s/cluster.json", folder),
+                       cluster_to_json(pool, simulation->request.cluster), error) &&
+           write_table(pool, output, folder, simulation, false, error) &&
+           (!has_steps_table(result) ||
+            write_table(pool, output, folder, simulation, true, error)) &&
+           insight_write(pool, &export, folder, output, notes, error);
 }
 
-bool cs_result_write(const cs_result *result, const char *path, cs_error *error)
+void result_folder_remove_stale(Pool *pool, const cs_result *result, const char *folder)
 {
-    return guard_task(write_folder, &(Writing){result, path}, error);
+    if (!has_steps_table(result))
+        unlink(text_format(pool, "%s/steps.csv", folder));
+    insight_remove_stale(pool, &result->simulation.request.job->strategy, folder);
 }

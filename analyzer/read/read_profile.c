@@ -70,7 +70,7 @@ static bool read_strategy(Pool *pool, const ProfileRequest *request, const Table
         if (!text_file_read(pool, path, &file, error) || !json_parse(pool, &file, &json, error) ||
             !layout_read(pool, &json, &recorded, error))
             return false;
-        profile->summary_json = json_member(json.root, "iteration_us") ? file.text : NULL;
+        profile->summary_json = json_member(json.root, "busiest_links") ? file.text : NULL;
     }
     return layout_settle(pool, given, &recorded, table, profile, error);
 }

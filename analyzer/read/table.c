@@ -98,7 +98,7 @@ static bool read_indices(const Columns *columns, Table *table, Coordinates *inde
 /* A profiler leaves the step empty when it recorded none, and means step 0. */
 static bool read_step(const Columns *columns, const Table *table, int64_t *step, Error *error)
 {
-    *step = table->is_from_profiler ? 0 : FIRST_STEP;
+    *step = 0;
     if (columns->step == CSV_NO_COLUMN ||
         (table->is_from_profiler && is_blank(&columns->csv, columns->step)))
         return true;

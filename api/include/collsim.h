@@ -16,4 +16,5 @@
 #include "collsim/options.h"
 #include "collsim/page.h"
 #include "collsim/run.h"
+#include "collsim/run_outputs.h"
 #include "collsim/workload.h"

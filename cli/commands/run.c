@@ -1,15 +1,28 @@
 #include "cli/print.h"
 #include "cli/run_summary.h"
+#include "sim/base/quantity.h"
 
+#include <math.h>
 #include <stdio.h>
+#include <string.h>
 
 typedef struct {
-    const char *out;
+    cs_outputs outputs;
+    bool blame;
 } RunFlags;
 
 static const Setting FLAGS[] = {
-    {"out", SETTING_TEXT, offsetof(RunFlags, out), .placeholder = "DIR",
-     .help = "write summary.json and ranks.csv to this folder"},
+    {"out", SETTING_TEXT, offsetof(RunFlags, outputs.folder), .placeholder = "DIR",
+     .help = "write summary.json, ranks.csv and an export for MindStudio Insight to this folder"},
+    {"blame", SETTING_FLAG, offsetof(RunFlags, blame),
+     .help = "simulate again without each cause of lost time, and say what it costs"},
+    {"report", SETTING_TEXT, offsetof(RunFlags, outputs.report_path), .placeholder = "FILE",
+     .help = "write an HTML page"},
+    {"trace", SETTING_TEXT, offsetof(RunFlags, outputs.trace_path), .placeholder = "FILE",
+     .help = "write a timeline for Perfetto"},
+    {"trace-ranks", SETTING_TEXT, offsetof(RunFlags, outputs.trace_ranks), .placeholder = "LIST",
+     .help =
+         "all, or such as 0-7,64; a large run defaults to two from each stage and the slow ones"},
     {0},
 };
 
@@ -23,28 +36,60 @@ static void free_result(void *result)
     cs_result_free(result);
 }
 
+static void free_document(void *document)
+{
+    cs_document_free(document);
+}
+
+static void print_blame(const cJSON *blame)
+{
+    const cJSON *causes = json_member(blame, "causes");
+    int width = 0;
+    for (const cJSON *cause = causes->child; cause; cause = cause->next)
+        width = (int)fmax(width, (double)strlen(json_string(cause, "what_if")));
+    puts("\nWhat would come back (each simulated by itself, so they do not add up)");
+    for (const cJSON *cause = causes->child; cause; cause = cause->next)
+        printf("  with %-*s %10s %6.1f%%\n", width, json_string(cause, "what_if"),
+               format_duration(1000 * json_number(cause, "saved_us")).text,
+               100 * json_number(cause, "saved_share"));
+    printf("By itself, compute would take %s, the network %s and the bubble %s.\n%s\n",
+           format_duration(1000 * json_number(blame, "compute_alone_us")).text,
+           format_duration(1000 * json_number(blame, "network_alone_us")).text,
+           format_duration(1000 * json_number(blame, "bubble_alone_us")).text,
+           json_string(blame, "verdict"));
+}
+
 static bool run(const Invocation *invocation, Error *error)
 {
     const RunFlags *flags = invocation->flags;
-    cs_workload *workload =
-        cs_workload_load(invocation->operands.items[0], invocation->options, error);
+    const char *path = invocation->operands.items[0];
+    cs_outputs outputs = flags->outputs;
+    outputs.title = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
+    cs_workload *workload = cs_workload_load(path, invocation->options, error);
     if (!workload)
         return false;
     pool_adopt(invocation->pool, workload, free_workload);
-    if (flags->out && !cs_result_folder_check(flags->out, error))
+    if (!cs_outputs_check(&outputs, error))
         return false;
     cs_result *result = cs_run(workload, invocation->cluster, invocation->options, error);
     if (!result)
         return false;
     pool_adopt(invocation->pool, result, free_result);
-    if (flags->out && !cs_result_write(result, flags->out, error))
+    if (flags->blame && !cs_result_blame(result, error))
         return false;
+    cs_document *written = cs_result_write_outputs(result, &outputs, error);
+    if (!written)
+        return false;
+    pool_adopt(invocation->pool, written, free_document);
 
     const cJSON *summary = print_parse(invocation->pool, cs_result_json(result));
     if (invocation->json)
         fputs(cs_result_json(result), stdout);
     else
         run_summary_print(invocation->pool, summary);
+    if (!invocation->json && flags->blame)
+        print_blame(json_member(summary, "blame"));
+    print_warnings(print_parse(invocation->pool, cs_document_json(written)));
     print_warnings(summary);
     return true;
 }

@@ -1,6 +1,7 @@
 // Fills the report's sections from its data.
 /* global pageData, byId, make, makeBar, makeSwatch, fillTable, fillFacts, formatCount,
-   formatDuration, formatShare, indicatorLabel, HeatMap, TimelineChart */
+   formatDuration, formatShare, indicatorLabel, partsOfRun, factsOfRun, showRun,
+   HeatMap, TimelineChart */
 'use strict';
 
 /** @typedef {{label: string, colour: string, timeUs: number}} Part */
@@ -14,7 +15,7 @@ function partsOfStep(timeUs) {
   const bubbleUs = Math.min(timeUs('bubble'), timeUs('not_overlapped'));
   return [
     { label: 'Compute', colour: 'blue', timeUs: timeUs('computing') },
-    { label: 'Exposed comm.', colour: 'amber', timeUs: timeUs('not_overlapped') - bubbleUs },
+    { label: 'Exposed communication', colour: 'amber', timeUs: timeUs('not_overlapped') - bubbleUs },
     { label: 'Bubble', colour: 'violet', timeUs: bubbleUs },
     { label: 'Free', colour: 'grey', timeUs: timeUs('free') + timeUs('preparing') },
   ];
@@ -50,25 +51,50 @@ function showBreakdown(parts) {
     [makeSwatch(part.colour, part.label), formatDuration(part.timeUs), formatShare(part.timeUs / wholeUs)]));
 }
 
-/** @param {Report} report */
-function showHeader({ subject, analysis, run }) {
+/**
+ * The headline, and the sentences under it.
+ * @param {Report} report
+ * @param {Part[]} parts
+ */
+function verdictOf({ analysis, run }, parts) {
+  const [whoIsSlow, ...others] = analysis.findings;
+  const hasCulprits = analysis.culprits.length > 0;
+  const blame = run && run.blame;
+  if (blame) {
+    const reason = `By itself, compute would take ${formatDuration(blame.compute_alone_us)}, the network ` +
+      `${formatDuration(blame.network_alone_us)} and the bubble ${formatDuration(blame.bubble_alone_us)}.`;
+    if (hasCulprits) return [`${blame.verdict} ${whoIsSlow}`, reason, ...others];
+    return [blame.verdict, reason, ...analysis.findings];
+  }
+  if (hasCulprits || totalUs(parts) === 0) return analysis.findings;
+  const largest = parts.reduce((most, part) => (part.timeUs > most.timeUs ? part : most));
+  const share = formatShare(largest.timeUs / totalUs(parts));
+  return [`${largest.label} is the largest part of the step: ${share}.`, ...analysis.findings];
+}
+
+/**
+ * @param {Report} report
+ * @param {Part[]} parts
+ */
+function showHeader(report, parts) {
+  const { subject, analysis, run } = report;
   const strategy = analysis.strategy;
   const axes = /** @type {const} */ (['tp', 'cp', 'pp', 'dp', 'ep']).filter((axis) => strategy[axis] > 1);
-  const [verdict, ...findings] = analysis.findings;
+  const [verdict, ...findings] = verdictOf(report, parts);
   /** @type {[string, string][]} */
   const facts = [
+    ['Iteration', run ? formatDuration(run.iteration_us) : ''],
     ['GPUs', formatCount(analysis.gpus)],
-    ['Layout', axes.map((axis) => `${axis.toUpperCase()} ${strategy[axis]}`).join(' · ') || 'one rank'],
-    ['Rank order', strategy.order],
-    ['Step', analysis.step],
+    ['Layout', axes.map((axis) => `${axis.toUpperCase()} ${strategy[axis]}`).join(' · ')],
+    ...(run ? factsOfRun(run) : []),
+    ['Step', run && run.steps_us.length === 1 ? '' : analysis.step],
   ];
-  if (run) facts.unshift(['Iteration', formatDuration(run.iteration_us)]);
   byId('subject').textContent = subject;
   byId('verdict').textContent = verdict;
   byId('findings').textContent = findings.join(' ');
-  fillFacts(byId('facts'), facts);
+  fillFacts(byId('facts'), facts.filter(([, value]) => value));
 
-  const warnings = [...((run && run.warnings) || []), ...analysis.warnings];
+  const warnings = [...(run ? run.warnings : []), ...analysis.warnings];
   byId('warnings').append(...warnings.map((warning) => make('li', '', warning)));
   byId('warnings-card').hidden = warnings.length === 0;
   byId('notes').textContent = analysis.notes.map((note) => `Note: ${note}.`).join('\n');
@@ -107,11 +133,15 @@ function showInsightFindings(analysis) {
 
 /** @param {Report} report */
 function showReport(report) {
-  showHeader(report);
-  byId('breakdown-hint').textContent = 'mean over all ranks';
-  showBreakdown(meanParts(report));
-  showStages(report.analysis);
-  showInsightFindings(report.analysis);
+  const { run, analysis } = report;
+  // A run's summary tells of its last step only.
+  const isLastStep = run && analysis.step === String(run.steps_us.length - 1);
+  const parts = run && isLastStep ? partsOfRun(run) : meanParts(report);
+  showHeader(report, parts);
+  showBreakdown(parts);
+  if (run) showRun(run);
+  showStages(analysis);
+  showInsightFindings(analysis);
   byId('timeline-card').hidden = !report.timeline;
   // The canvases come last, as they measure the room that the rest has left.
   if (report.timeline) new TimelineChart(report.timeline);

@@ -27,7 +27,52 @@ interface Suspect {
 
 interface Run {
   iteration_us: number;
-  warnings?: string[];
+  cluster: string;
+  schedule?: string;
+  micro_batches?: number;
+  faults: string[];
+  jitter: number;
+  warnings: string[];
+  steps_us: number[];
+  breakdown: {
+    computing_us: number;
+    exposed_us: Record<string, number>;
+    bubble_us: number;
+    free_us: number;
+    done_early_us: number;
+  };
+  collectives: CollectiveRow[];
+  busiest_links: LinkRow[];
+  blame?: Blame;
+}
+
+interface CollectiveRow {
+  group: string;
+  collective: string;
+  ranks: number;
+  algo: string;
+  proto: string;
+  channels: number;
+  calls: number;
+  min_bytes: number;
+  max_bytes: number;
+  mean_us: number;
+}
+
+interface LinkRow {
+  name: string;
+  alike: number;
+  busy_us: number;
+  busy_share: number;
+  by_group_us: Record<string, number>;
+}
+
+interface Blame {
+  verdict: string;
+  compute_alone_us: number;
+  network_alone_us: number;
+  bubble_alone_us: number;
+  causes: { cause: string; what_if: string; saved_us: number; saved_share: number }[];
 }
 
 interface Lane {

@@ -1,0 +1,168 @@
+#include "analyzer/trace.h"
+
+#include "analyzer/digits.h"
+#include "analyzer/view.h"
+#include "sim/base/json_write.h"
+#include "sim/base/quantity.h"
+#include "sim/base/text_file.h"
+#include "sim/base/ticks.h"
+
+#include <strings.h>
+
+enum { MOST_RANKS_TRACED_WHOLE = 32, COMPUTE_TRACK = 0, TRACKS_PER_RANK = MAX_STREAMS + 1 };
+
+struct Trace {
+    Pool *pool;
+    const Job *job;
+    FILE *stream;
+    Text event;
+    int64_t **track_ends_ns; /* [rank][track]; NULL for a rank that is not chosen */
+};
+
+static bool choose_run(char *run, int32_t rank_count, bool *is_chosen, Error *error)
+{
+    char *dash = strchr(run, '-');
+    if (dash)
+        *dash = '\0';
+    int64_t first;
+    int64_t last;
+    if (!parse_count(trim_blanks(run), &first, error) ||
+        !parse_count(trim_blanks(dash ? dash + 1 : run), &last, error) || first > last ||
+        last >= rank_count)
+        return false;
+    for (int64_t rank = first; rank <= last; rank++)
+        is_chosen[rank] = true;
+    return true;
+}
+
+bool trace_choose_ranks(Pool *pool, const char *choice, const Strategy *strategy, bool *is_chosen,
+                        Error *error)
+{
+    int32_t rank_count = strategy_rank_count(strategy);
+    if (choice ? strcasecmp(choice, "all") == 0 : rank_count <= MOST_RANKS_TRACED_WHOLE) {
+        memset(is_chosen, true, (size_t)rank_count);
+        return true;
+    }
+    for (int32_t pp = 0; !choice && pp < strategy->pp; pp++) {
+        Coordinates last = {strategy->tp - 1, strategy->cp - 1, strategy->dp - 1, pp};
+        is_chosen[strategy_rank(strategy, (Coordinates){.pp = pp})] = true;
+        is_chosen[strategy_rank(strategy, last)] = true;
+    }
+    for (char *run = choice ? text_copy(pool, choice) : NULL, *next; run; run = next) {
+        next = strchr(run, ',');
+        if (next)
+            *next++ = '\0';
+        if (!choose_run(run, rank_count, is_chosen, error))
+            return bad_input(error,
+                             "'%.60s' is not a list of ranks from 0 to %d; write all, or such as "
+                             "0-3,8",
+                             choice, rank_count - 1);
+    }
+    return true;
+}
+
+/* Perfetto wants a thread's id to be unique in the whole trace. */
+static int64_t thread_id(int32_t rank, int track)
+{
+    return MAX_RANKS + (int64_t)rank * TRACKS_PER_RANK + track;
+}
+
+static const char *track_name(const Trace *trace, const Stream *stream, const Communicator *members)
+{
+    const char *group = GROUP_KIND_NAMES[stream->group];
+    if (stream->role == STREAM_SEND)
+        return text_format(trace->pool, "%s send to rank %d", group, members->ranks[1]);
+    if (stream->role == STREAM_RECEIVE)
+        return text_format(trace->pool, "%s receive from rank %d", group, members->ranks[0]);
+    return text_format(trace->pool, "%s (%d ranks from %d)", group, members->size,
+                       members->ranks[0]);
+}
+
+static void name_track(const Trace *trace, int32_t rank, int track, const char *name)
+{
+    fprintf(trace->stream,
+            ",\n{\"ph\":\"M\",\"name\":\"thread_name\",\"pid\":%d,\"tid\":%lld,"
+            "\"args\":{\"name\":\"%s\"}}",
+            rank, (long long)thread_id(rank, track), name);
+}
+
+static void name_rank(const Trace *trace, int32_t rank)
+{
+    const Job *job = trace->job;
+    fprintf(
+        trace->stream,
+        "\n{\"ph\":\"M\",\"name\":\"process_name\",\"pid\":%d,\"args\":{\"name\":\"rank %d %s\"}}",
+        rank, rank, view_name(&job->strategy, VIEW_TP, rank).text);
+    name_track(trace, rank, COMPUTE_TRACK, "compute");
+    for (int32_t stream = 0; stream < job->stream_count; stream++) {
+        int32_t communicator = job->communicator_of[rank * job->stream_count + stream];
+        if (communicator != NO_COMMUNICATOR)
+            name_track(trace, rank, 1 + stream,
+                       track_name(trace, &job->streams[stream], &job->communicators[communicator]));
+    }
+}
+
+Trace *trace_begin(Pool *pool, const Job *job, const bool *is_chosen, FILE *stream)
+{
+    Trace *trace = pool_new(pool, Trace);
+    *trace =
+        (Trace){pool, job, stream, {.pool = pool}, pool_array(pool, int64_t *, job->rank_count)};
+    fputs("{\"otherData\":{\"generator\":\"collsim\",\"format\":1},\"traceEvents\":[", stream);
+    for (int32_t rank = 0, named_count = 0; rank < job->rank_count; rank++) {
+        if (!is_chosen[rank])
+            continue;
+        trace->track_ends_ns[rank] = pool_array(pool, int64_t, 1 + job->stream_count);
+        fputs(named_count++ ? "," : "", stream);
+        name_rank(trace, rank);
+    }
+    return trace;
+}
+
+static void append_member(Text *event, const char *before, const char *string)
+{
+    text_append_bytes(event, before, strlen(before));
+    json_put_string(&(JsonWriter){.text = event}, NULL, string);
+}
+
+void trace_add(Trace *trace, const Interval *interval)
+{
+    int64_t *track_ends_ns = trace->track_ends_ns[interval->rank];
+    if (!track_ends_ns)
+        return;
+    const Op *op = interval->op;
+    int track = interval->is_compute ? COMPUTE_TRACK : 1 + op->stream;
+    /* Calls queue on their stream, and the slices of one track may not overlap. */
+    int64_t start_ns = max_i64(interval->start_ns, track_ends_ns[track]);
+    track_ends_ns[track] = max_i64(start_ns, interval->end_ns);
+    const Stream *stream = &trace->job->streams[op->stream];
+    const Call *call =
+        interval->is_compute || op->action == ACTION_RECEIVE ? NULL : &stream->calls[op->call];
+
+    Text *event = &trace->event;
+    event->length = 0;
+    append_member(event, ",\n{\"ph\":\"X\",\"name\":",
+                  call                   ? COLLECTIVE_NAMES[call->collective]
+                  : interval->is_compute ? op->label
+                                         : "receive");
+    append_member(event,
+                  ",\"cat\":", interval->is_compute ? "compute" : GROUP_KIND_NAMES[stream->group]);
+    append_integer(event, ",\"pid\":", interval->rank);
+    append_integer(event, ",\"tid\":", thread_id(interval->rank, track));
+    append_microseconds(event, ",\"ts\":", start_ns);
+    append_microseconds(event, ",\"dur\":", track_ends_ns[track] - start_ns);
+    append_member(event, ",\"args\":{\"pass\":", interval->routine->name);
+    append_integer(event, ",\"step\":", interval->step);
+    if (interval->routine->micro_batch >= 0)
+        append_integer(event, ",\"micro_batch\":", interval->routine->micro_batch);
+    if (call) {
+        append_member(event, ",\"of\":", op->label);
+        append_integer(event, ",\"bytes\":", call->bytes);
+    }
+    text_append_bytes(event, "}}", 2);
+    fwrite(event->chars, 1, event->length, trace->stream);
+}
+
+void trace_end(Trace *trace)
+{
+    fputs("\n]}\n", trace->stream);
+}
