@@ -12,6 +12,9 @@
 #define CLUSTER_MAX_NICS (1 << 21)
 #define NODE_MAX_GPUS 1024
 #define NODE_MAX_NICS 1024
+#define MAX_LANES 1024
+#define MAX_LATENCY_NS 1e10
+#define MIN_BYTES_PER_NS 1e-6
 
 /* The top of the range of bandwidths. A link this fast costs nothing and is left off routes. */
 #define FREE_BYTES_PER_NS 1e6

@@ -20,8 +20,8 @@ static const char *const TRANSPORTS[] = {"ib", "roce", NULL};
 #define CHOICE(key, field, words, text) KEY(key, SETTING_CHOICE, field, 0, 0, words, text)
 #define COUNT(key, field, least, most, text) KEY(key, SETTING_COUNT, field, least, most, NULL, text)
 #define BANDWIDTH(key, field, text)                                                                \
-    KEY(key, SETTING_BANDWIDTH, field, 1e-6, FREE_BYTES_PER_NS, NULL, text)
-#define LATENCY(key, field, text) KEY(key, SETTING_TIME, field, 0, 1e10, NULL, text)
+    KEY(key, SETTING_BANDWIDTH, field, MIN_BYTES_PER_NS, FREE_BYTES_PER_NS, NULL, text)
+#define LATENCY(key, field, text) KEY(key, SETTING_TIME, field, 0, MAX_LATENCY_NS, NULL, text)
 #define EFFICIENCY(key, field, text) KEY(key, SETTING_FRACTION, field, 0.01, 1, NULL, text)
 
 /* Keys of one group stand together, so that cluster_to_json can nest them. */

@@ -1,8 +1,9 @@
-/* Presets and cluster files: a base, then included parts, then listed wiring, then keys. */
+/* Presets and cluster files: a base, an import, included parts, listed wiring, and then keys. */
 #include "topology/cluster.h"
 
 #include "sim/base/embedded.h"
-#include "sim/base/json_read.h"
+#include "topology/import/import.h"
+#include "topology/wiring_json.h"
 
 #include <strings.h>
 #include <unistd.h>
@@ -56,6 +57,29 @@ static bool refuse(const Loader *loader, const JsonFile *json, const cJSON *item
     return failed_at(loader, json, item);
 }
 
+static const char *path_beside(Pool *pool, const char *path, const char *neighbour)
+{
+    const char *slash = neighbour && *path != '/' ? strrchr(neighbour, '/') : NULL;
+    return slash ? text_format(pool, "%.*s/%s", (int)(slash - neighbour), neighbour, path)
+                 : text_copy(pool, path);
+}
+
+/* "import" takes a file's devices and links, and leaves the rest to this file's base. */
+static bool read_import(Loader *loader, const JsonFile *json)
+{
+    const cJSON *item = cJSON_GetObjectItem(json->root, "import");
+    if (!item)
+        return true;
+    if (!cJSON_IsString(item))
+        return refuse(loader, json, item, "\"import\" is not a path; name a topology file");
+    TextFile file;
+    Pool *pool = loader->pool;
+    const char *path = path_beside(pool, item->valuestring, json->file->path);
+    return (text_file_read(pool, path, &file, loader->error) &&
+            import_topology(pool, &file, loader->cluster, loader->error)) ||
+           failed_at(loader, json, item);
+}
+
 /* NOLINTBEGIN(misc-no-recursion): MAX_BASE_DEPTH and cJSON's own limit bound the depth */
 
 static bool read_keys(Loader *loader, const JsonFile *json, const cJSON *item, const char *key,
@@ -84,7 +108,7 @@ static bool read_keys(Loader *loader, const JsonFile *json, const cJSON *item, c
 static bool read_base(Loader *loader, const JsonFile *json, Source source)
 {
     const cJSON *base = cJSON_GetObjectItem(json->root, "base");
-    if (!base && source == SOURCE_PRESET)
+    if (!base && (source == SOURCE_PRESET || cJSON_HasObjectItem(json->root, "import")))
         return true;
     if (!base) {
         text_list_note(loader->pool, &loader->cluster->notes,
@@ -123,7 +147,7 @@ static bool read_includes(Loader *loader, const JsonFile *json)
 static bool read_json(Loader *loader, const TextFile *file, Source source)
 {
     static const char *const NOT_KEYS[] = {"format",  "base",  "include", "description", "sources",
-                                           "devices", "links", "repeat",  NULL};
+                                           "devices", "links", "repeat",  "import",      NULL};
     JsonFile json;
     if (!json_parse(loader->pool, file, &json, loader->error))
         return false;
@@ -134,8 +158,12 @@ static bool read_json(Loader *loader, const TextFile *file, Source source)
     if (!version || strcmp(version, "1") != 0)
         return refuse(loader, &json, format,
                       "this collsim reads only \"format\": 1; write that, or upgrade collsim");
-    if (!read_base(loader, &json, source) || !read_includes(loader, &json))
+    if (!read_base(loader, &json, source) || !read_import(loader, &json) ||
+        !read_includes(loader, &json) ||
+        !wiring_read_json(loader->pool, &json, loader->cluster, loader->error))
         return false;
+    if (source == SOURCE_FILE)
+        loader->cluster->name = file->path;
     TextList seen = {0};
     for (const cJSON *item = json.root->child; item; item = item->next)
         if (word_index(item->string, NOT_KEYS) < 0 &&
@@ -150,13 +178,6 @@ static bool load_embedded(Loader *loader, const EmbeddedFile *embedded)
     return text_file_decode(loader->pool, embedded->name, embedded->text, embedded->length, &file,
                             loader->error) &&
            read_json(loader, &file, SOURCE_PRESET);
-}
-
-static const char *path_beside(Pool *pool, const char *path, const char *neighbour)
-{
-    const char *slash = neighbour && *path != '/' ? strrchr(neighbour, '/') : NULL;
-    return slash ? text_format(pool, "%.*s/%s", (int)(slash - neighbour), neighbour, path)
-                 : text_copy(pool, path);
 }
 
 static bool load(Loader *loader, const char *preset_or_path, const char *beside)
@@ -176,10 +197,12 @@ static bool load(Loader *loader, const char *preset_or_path, const char *beside)
         return bad_input(loader->error, "'%.60s' is neither a preset nor a file; use %s",
                          preset_or_path, word_list(pool, embedded_names(pool, false)));
     TextFile file;
-    if (!text_file_read(pool, path, &file, loader->error) || !read_json(loader, &file, SOURCE_FILE))
+    if (!text_file_read(pool, path, &file, loader->error))
         return false;
-    cluster->name = path;
-    return true;
+    const char *start = file.text + strspn(file.text, " \t\n");
+    bool is_json = *start == '{' || (*start == '[' && !strstr(start, "GPU0"));
+    return is_json ? read_json(loader, &file, SOURCE_FILE)
+                   : import_topology(pool, &file, cluster, loader->error);
 }
 
 /* NOLINTEND(misc-no-recursion) */

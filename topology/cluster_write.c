@@ -1,6 +1,6 @@
 #include "topology/cluster.h"
 
-#include "sim/base/json_write.h"
+#include "topology/wiring_json.h"
 
 #include <string.h>
 
@@ -51,6 +51,8 @@ const char *cluster_to_json(Pool *pool, const Cluster *cluster)
     json_put_integer(&json, "format", 1);
     json_put_string(&json, "base", cluster->preset);
     put_keys(pool, &json, cluster);
+    if (cluster->wiring)
+        wiring_write_json(pool, &json, cluster->wiring);
     json_close_object(&json);
     return text_string(&text);
 }

@@ -30,7 +30,7 @@ static bool add_cube(Pool *pool, const Cluster *cluster, Wiring *wiring, Error *
     return true;
 }
 
-static bool add_nvlinks(Pool *pool, const Cluster *cluster, Wiring *wiring, Error *error)
+bool node_wiring_add_nvlinks(Pool *pool, const Cluster *cluster, Wiring *wiring, Error *error)
 {
     int32_t gpus = (int32_t)cluster->node.gpus;
     if (cluster->node.interconnect == INTERCONNECT_PCIE)
@@ -38,7 +38,7 @@ static bool add_nvlinks(Pool *pool, const Cluster *cluster, Wiring *wiring, Erro
     if (cluster->node.interconnect == INTERCONNECT_NVSWITCH) {
         if (gpus == 1 && cluster->node.per_nvlink_domain == 1)
             return true;
-        int32_t nvswitch = wiring_add(pool, wiring, DEVICE_NVSWITCH, "nvswitch");
+        int32_t nvswitch = wiring_add(pool, wiring, DEVICE_NVSWITCH, "nvswitch0");
         for (int32_t gpu = 0; gpu < gpus; gpu++)
             wiring_join(pool, wiring, gpu, nvswitch);
         return true;
@@ -88,8 +88,8 @@ static void add_pcie_tree(Pool *pool, const Cluster *cluster, Wiring *wiring)
             wiring_join(pool, wiring, first_cpu + cpu, first_cpu + peer);
 }
 
-/* The switch or CPU that the nth GPU is plugged into, or else the GPU itself. */
-static int32_t slot_beside(const Wiring *wiring, int64_t nth_gpu)
+/* The switch that the nth GPU is plugged into, or its CPU if allowed, or else the GPU itself. */
+static int32_t slot_beside(const Wiring *wiring, int64_t nth_gpu, bool may_be_cpu)
 {
     int32_t gpu = 0;
     while (wiring->devices.items[gpu].kind != DEVICE_GPU || nth_gpu-- > 0)
@@ -98,7 +98,8 @@ static int32_t slot_beside(const Wiring *wiring, int64_t nth_gpu)
         const int32_t *ends = wiring->cables.items[i].ends;
         for (int side = 0; side < 2; side++) {
             DeviceKind kind = wiring->devices.items[ends[!side]].kind;
-            if (ends[side] == gpu && (kind == DEVICE_PCIE_SWITCH || kind == DEVICE_CPU))
+            if (ends[side] == gpu &&
+                (kind == DEVICE_PCIE_SWITCH || (may_be_cpu && kind == DEVICE_CPU)))
                 return ends[!side];
         }
     }
@@ -106,11 +107,12 @@ static int32_t slot_beside(const Wiring *wiring, int64_t nth_gpu)
 }
 
 /* Each NIC goes beside the first of the GPUs that it serves. */
-static void add_nics(Pool *pool, int64_t nics, Wiring *wiring)
+static void add_nics(Pool *pool, int64_t nics, bool on_cpus, Wiring *wiring)
 {
     int64_t gpus = wiring_count(wiring, DEVICE_GPU);
     for (int64_t nic = 0; nic < nics; nic++) {
-        int32_t slot = slot_beside(wiring, (nic * gpus + (nics < gpus ? nics - 1 : 0)) / nics);
+        int32_t slot =
+            slot_beside(wiring, (nic * gpus + (nics < gpus ? nics - 1 : 0)) / nics, on_cpus);
         wiring_join(pool, wiring, wiring_add(pool, wiring, DEVICE_NIC, "nic"), slot);
     }
 }
@@ -129,10 +131,12 @@ const Wiring *node_wiring(Pool *pool, const Cluster *cluster, Error *error)
             array_push(pool, &wiring->cables, listed->cables.items[i]);
     } else {
         add_several(pool, wiring, DEVICE_GPU, "gpu", cluster->node.gpus);
-        if (!add_nvlinks(pool, cluster, wiring, error))
+        if (!node_wiring_add_nvlinks(pool, cluster, wiring, error))
             return NULL;
         add_pcie_tree(pool, cluster, wiring);
     }
-    add_nics(pool, cluster->node.nics, wiring);
+    /* A listing of an NVSwitch board with no NICs hides its PCIe switches too. */
+    add_nics(pool, cluster->node.nics, !listed || wiring_count(wiring, DEVICE_NVSWITCH) == 0,
+             wiring);
     return wiring;
 }
