@@ -12,11 +12,11 @@ uint32_t find_nvswitch_link(const Network *local, int32_t gpu_device)
     return NO_LINK;
 }
 
-double *achievable_rates(const Topology *topology, const double *cable_factors)
+double *achievable_rates(Pool *pool, const Topology *topology, const double *cable_factors)
 {
     const Graph *graph = &topology->graph;
     const Cluster *cluster = &topology->cluster;
-    double *rates = graph_nominal_rates(graph->pool, graph, cable_factors);
+    double *rates = graph_nominal_rates(pool, graph, cable_factors);
     if (cluster->library == LIBRARY_IDEAL)
         return rates;
     double network = cluster->nic.efficiency *
@@ -118,7 +118,7 @@ static void prepare_links(Topology *topology, bool has_faults)
     for (uint32_t link = 0; link < 2 * graph->pairs.count; link++)
         kinds[link] = link_pair(graph, link)->kind;
     topology->link_kinds = kinds;
-    topology->bytes_per_ns = achievable_rates(topology, NULL);
+    topology->bytes_per_ns = achievable_rates(graph->pool, topology, NULL);
     const Fabric *fabric = &topology->sites[0].fabric;
     if (has_faults || fabric->follows_links)
         topology->fabric_links = graph_adjacency(graph->pool, graph, LINKS_FABRIC);

@@ -88,14 +88,8 @@ static bool route_in_island(const Topology *topology, const RouteRequest *reques
     if (trip.is_blocked && !search_locally(topology, &trip, (TripMark){0}, sender->device,
                                            topology->gpus[request->to_gpu].device))
         return false;
-    const Node *node = &topology->nodes[sender->node];
-    if (route->hops.count == 0 && request->from_gpu != request->to_gpu) {
-        /* All of it was free, but a route is never empty. */
-        const LocalPath *path = path_to_gpu(node->paths, request->from_gpu - node->first_gpu,
-                                            request->from_gpu == node->first_gpu);
-        array_push(route->pool, &route->hops,
-                   (RouteHop){node->paths->links.items[path->first] + node->link_offset, 1});
-    }
+    if (route->hops.count == 0) /* all of it was free, but a route is never empty */
+        array_push(route->pool, &route->hops, (RouteHop){trip.last_link, 1});
     route->latency_ns = trip.latency_ns;
     route->kind = PATH_NVLINK;
     for (size_t i = 0; i < route->hops.count; i++)

@@ -38,13 +38,10 @@ const char *topology_link_name(Pool *pool, const Topology *topology, uint32_t li
     if (link_pair(graph, link)->kind != LINK_FABRIC ||
         topology->cluster.fabric.routing != ROUTING_ECMP)
         return name;
-    /* Builders add a switch's parallel cables close together; a file's order is its own. */
-    size_t reach = is_listed(&topology->cluster) ? graph->pairs.count : 4096;
     size_t pair = link / 2;
     int count = 0;
     int earlier = 0;
-    for (size_t i = pair > reach ? pair - reach : 0; i < graph->pairs.count && i < pair + reach;
-         i++) {
+    for (size_t i = 0; i < graph->pairs.count; i++) {
         count += are_parallel(graph, pair, i);
         earlier += i < pair && are_parallel(graph, pair, i);
     }

@@ -12,6 +12,7 @@ typedef struct {
     double latency_ns;
     bool is_hashed; /* one path chosen by `hash`, where otherwise all share the load */
     uint64_t hash;
+    uint32_t last_link;
     bool is_blocked; /* it met a dead link */
 } Trip;
 
@@ -20,6 +21,7 @@ static inline double trip_load(Trip *trip, uint32_t link, double part)
 {
     const LinkPair *pair = link_pair(trip->graph, link);
     double bytes_per_ns = trip->bytes_per_ns[link];
+    trip->last_link = link;
     trip->is_blocked |= bytes_per_ns == 0;
     if (!pair->is_free || bytes_per_ns < FREE_BYTES_PER_NS)
         array_push(trip->route->pool, &trip->route->hops, (RouteHop){link, trip->share * part});

@@ -18,3 +18,4 @@
 #include "collsim/run.h"
 #include "collsim/run_outputs.h"
 #include "collsim/workload.h"
+#include "collsim/topo.h"

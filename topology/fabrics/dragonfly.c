@@ -175,6 +175,7 @@ bool dragonfly_build(const FabricPlan *plan, Fabric *fabric, Error *error)
         array_push(pool, &fabric->tops, fly->first_router + router);
     fabric->summary = text_format(pool, "%dx%d (groups x routers), %g:1", fly->group_count,
                                   fly->group_size, plan->cluster->fabric.oversubscription);
+    fabric->sketch = (Sketch){SKETCH_CIRCLE, {fly->group_size, fly->group_count}, 2};
     fabric->shape = fly;
     fabric->route = route;
     return true;

@@ -18,6 +18,15 @@ typedef struct {
     int32_t rail_count; /* NICs of a node; port p is NIC p % rail_count of node p / rail_count */
 } FabricPlan;
 
+#define MAX_SIDES 6
+
+/* How to draw the switches, which are consecutive devices from the first port's on. */
+typedef struct {
+    enum { SKETCH_TIERS, SKETCH_LATTICE, SKETCH_CIRCLE } style;
+    int32_t sides[MAX_SIDES]; /* a lattice's; or a circle's switches in a group, and its groups */
+    int side_count;
+} Sketch;
+
 typedef struct Fabric Fabric;
 struct Fabric {
     const char *summary;     /* for people: "2 tiers" */
@@ -26,7 +35,8 @@ struct Fabric {
     bool is_partitioned;     /* some ports cannot reach some others */
     bool follows_links;      /* `route` needs the trip's fabric_links */
     double nodes_per_leaf;   /* 0 unless it is a tree, whose switches could reduce */
-    const void *shape;       /* the shape's own */
+    Sketch sketch;
+    const void *shape; /* the shape's own */
 
     void (*route)(const Fabric *fabric, Trip *trip, int32_t from_port, int32_t to_port);
     /* From a port's switch to a top, or back; NULL if every such switch is a top. */
@@ -67,8 +77,6 @@ Trunk fabric_trunk(const FabricPlan *plan, double nic_rates);
 
 /* Joins two switches and returns the link. Under ECMP each cable is a link, two numbers apart. */
 uint32_t fabric_join(const FabricPlan *plan, int32_t from, int32_t to, Trunk trunk);
-
-#define MAX_SIDES 6
 
 /* Reads fabric.shape; `count` is 0 for "auto". */
 bool fabric_read_shape(const FabricPlan *plan, int32_t sides[MAX_SIDES], int *count, Error *error);

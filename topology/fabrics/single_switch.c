@@ -13,7 +13,7 @@ bool single_switch_build(const FabricPlan *plan, Fabric *fabric, Error *error)
     for (int32_t port = 0; port < fabric_port_count(plan); port++)
         fabric->switch_of_port[port] = only;
     array_push(plan->graph->pool, &fabric->tops, only);
-    fabric->summary = "one switch";
+    fabric->summary = "1 tier";
     fabric->nodes_per_leaf = plan->node_count;
     fabric->route = route;
     return true;

@@ -7,6 +7,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 typedef struct {
     int32_t sides[MAX_SIDES];
@@ -122,6 +123,8 @@ bool torus_build(const FabricPlan *plan, Fabric *fabric, Error *error)
     for (int32_t node = 0; node < plan->node_count; node++)
         array_push(pool, &fabric->tops, torus->first_router + node);
     fabric->summary = text_string(&summary);
+    fabric->sketch = (Sketch){.style = SKETCH_LATTICE, .side_count = torus->side_count};
+    memcpy(fabric->sketch.sides, torus->sides, sizeof torus->sides);
     fabric->follows_links = true;
     fabric->shape = torus;
     fabric->route = route;
