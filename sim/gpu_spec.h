@@ -12,6 +12,8 @@ typedef struct {
     double peak_tflops; /* dense 16-bit matrix products */
     int64_t multiprocessors;
 
+    int64_t reserved_bytes; /* taken by the driver and the libraries */
+
     /* What kernels reach. */
     double matrix_efficiency; /* of the peak, by a very large product */
     double matrix_half_depth; /* the inner dimension at which a product reaches half of that */
