@@ -8,7 +8,7 @@
 typedef struct {
     const char *name;
     int64_t layers, hidden, heads, kv_heads, head_size, ffn, vocab, seq;
-    bool gated_mlp, tied_embeddings;
+    bool gated_mlp, tied_embeddings, biases;
     int64_t experts, topk, expert_ffn, shared_experts;
     int64_t dense_layers; /* the leading layers that have no experts */
     /* Multi-head latent attention: queries, keys and values pass through these widths. */

@@ -5,11 +5,9 @@
 #pragma once
 
 #include "collsim/cluster.h"
-#include "collsim/options.h"
+#include "collsim/workload.h"
 
 #include <stdint.h>
-
-typedef struct cs_workload cs_workload;
 
 /* What a layout has to divide. */
 typedef struct {

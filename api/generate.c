@@ -1,0 +1,198 @@
+#include "collsim/generate.h"
+
+#include "api/cluster.h"
+#include "api/guard.h"
+#include "api/options.h"
+#include "api/workload.h"
+#include "workloads/bound.h"
+#include "workloads/generate/generate.h"
+
+#include <math.h>
+#include <string.h>
+
+struct cs_generated {
+    Pool *pool;
+    const Generated *generated;
+    cs_estimate estimate;
+    const char *json;
+    const char *text; /* written when it is first asked for */
+};
+
+typedef struct {
+    const cs_options *options;
+    cs_model *model;
+} Describing;
+
+static bool describe(Pool *pool, const void *request, Error *error)
+{
+    const Describing *describing = request;
+    Model model;
+    TextList warnings = {0};
+    if (!model_resolve(pool, &describing->options->workload.recipe.model, &model, &warnings, error))
+        return false;
+    *describing->model = (cs_model){
+        .layers = model.layers,
+        .hidden = model.hidden,
+        .heads = model.heads,
+        .kv_heads = model.kv_heads,
+        .ffn = model.ffn,
+        .vocab = model.vocab,
+        .seq = model.seq,
+        .experts = model.experts,
+        .topk = model.topk,
+        .expert_ffn = model.expert_ffn,
+        .parameters = model_parameters(&model),
+        .active_parameters = model_active_parameters(&model),
+    };
+    return true;
+}
+
+bool cs_model_describe(const cs_options *options, cs_model *model, cs_error *error)
+{
+    return guard_task(describe, &(Describing){options, model}, error);
+}
+
+/* All of a GPU's links together. Wiring that a file lists may have any rates, so it bounds none. */
+static double gpu_bytes_per_ns(const Cluster *cluster)
+{
+    if (cluster->wiring)
+        return INFINITY;
+    bool has_nvlink = cluster->node.interconnect != INTERCONNECT_PCIE;
+    return cluster->pcie.bytes_per_ns + (has_nvlink ? cluster->nvlink.bytes_per_ns : 0);
+}
+
+static cs_estimate estimate(Pool *pool, const Generated *generated, const Cluster *cluster)
+{
+    const TrainingPlan *plan = &generated->plan;
+    const Recipe *recipe = &plan->recipe;
+    int64_t step_tokens = recipe->global_batch * recipe->model.seq;
+    return (cs_estimate){
+        .tp = recipe->tp,
+        .cp = recipe->cp,
+        .dp = plan->dp,
+        .pp = recipe->pp,
+        .ep = recipe->ep,
+        .chunks = plan->chunks,
+        .micro_batches = plan->micro_batches,
+        .step_tokens = step_tokens,
+        .step_flops = model_flops_per_token(&recipe->model) * (double)step_tokens,
+        .gpu_peak_flops_per_s = plan->gpu->peak_tflops * 1e12,
+        .stage_peak_bytes = generated->memory.stage_peak_bytes,
+        .peak_bytes = generated->memory.peak_bytes,
+        .capacity_bytes = generated->memory.capacity_bytes,
+        .lower_bound_ns =
+            lower_bound_ns(pool, &generated->script, &generated->stages, gpu_bytes_per_ns(cluster)),
+    };
+}
+
+static const char *describe_as_json(Pool *pool, const Generated *generated,
+                                    const cs_estimate *estimate)
+{
+    const TrainingPlan *plan = &generated->plan;
+    const Header *header = &generated->workload.header;
+    Text text = {.pool = pool};
+    JsonWriter json = {.text = &text};
+    json_open_object(&json, NULL);
+    json_put_integer(&json, "format", 1);
+    json_put_string(&json, "model", header->model);
+    json_put_integer(&json, "parameters", header->parameters);
+    json_put_integer(&json, "active_parameters", model_active_parameters(&plan->recipe.model));
+    json_put_integer(&json, "gpus", plan->gpus);
+    json_put_string(&json, "gpu", plan->gpu->name);
+    json_open_object(&json, "strategy");
+    json_one_line(&json);
+    json_put_integer(&json, "tp", estimate->tp);
+    json_put_integer(&json, "cp", estimate->cp);
+    json_put_integer(&json, "dp", estimate->dp);
+    json_put_integer(&json, "pp", estimate->pp);
+    json_put_integer(&json, "ep", estimate->ep);
+    json_close_object(&json);
+    json_put_string(&json, "schedule", generated->script.schedule->name);
+    json_put_integer(&json, "chunks", estimate->chunks);
+    json_put_integer(&json, "micro_batches", estimate->micro_batches);
+    json_put_integer(&json, "global_batch", plan->recipe.global_batch);
+    json_put_integer(&json, "step_tokens", estimate->step_tokens);
+    json_put_number(&json, "step_flops", estimate->step_flops);
+    json_put_microseconds(&json, "lower_bound_us", estimate->lower_bound_ns);
+    memory_summarise(&generated->memory, &json);
+    json_put_strings(&json, "notes", &generated->script.notes);
+    json_put_strings(&json, "warnings", &generated->script.warnings);
+    json_close_object(&json);
+    return text_string(&text);
+}
+
+typedef struct {
+    const cs_options *options;
+    const cs_cluster *cluster;
+} Generating;
+
+static void *generate(Pool *pool, const void *request, Error *error)
+{
+    const Generating *generating = request;
+    const Cluster *cluster = &generating->cluster->cluster;
+    GpuSpec *gpu = pool_copy(pool, &cluster->gpu, 1, sizeof *gpu);
+    gpu->name = gpu->name ? text_copy(pool, gpu->name) : NULL;
+    const Generated *generated = generate_workload(pool, &generating->options->workload, gpu,
+                                                   (uint64_t)generating->options->seed, error);
+    if (!generated)
+        return NULL;
+    cs_generated *handle = pool_new(pool, cs_generated);
+    *handle = (cs_generated){pool, generated, .estimate = estimate(pool, generated, cluster)};
+    handle->json = describe_as_json(pool, generated, &handle->estimate);
+    return handle;
+}
+
+cs_generated *cs_generate(const cs_options *options, const cs_cluster *cluster, cs_error *error)
+{
+    return guard_new_handle(generate, &(Generating){options, cluster}, error);
+}
+
+void cs_generated_free(cs_generated *generated)
+{
+    if (generated)
+        pool_destroy(generated->pool);
+}
+
+const cs_estimate *cs_generated_estimate(const cs_generated *generated)
+{
+    return &generated->estimate;
+}
+
+const char *cs_generated_json(const cs_generated *generated)
+{
+    return generated->json;
+}
+
+static bool write_text(Pool *pool, const void *request, Error *error)
+{
+    (void)error;
+    cs_generated *handle = *(cs_generated *const *)request;
+    handle->text = generated_text(pool, handle->generated);
+    return true;
+}
+
+const char *cs_generated_text(cs_generated *generated, cs_error *error)
+{
+    if (!generated->text)
+        guard_in_pool(generated->pool, write_text, &generated, error);
+    return generated->text;
+}
+
+/* Going through the text makes a sweep's row equal to `generate` and then `run`. */
+static void *read_back(Pool *pool, const void *request, Error *error)
+{
+    const cs_generated *source = request;
+    TextFile file;
+    if (!text_file_decode(pool, source->generated->workload.path, source->text,
+                          strlen(source->text), &file, error))
+        return NULL;
+    cs_workload *handle = pool_new(pool, cs_workload);
+    *handle = (cs_workload){pool, workload_parse(pool, &file, &(WorkloadOptions){0}, error)};
+    return handle->workload ? handle : NULL;
+}
+
+cs_workload *cs_generated_workload(cs_generated *generated, cs_error *error)
+{
+    return cs_generated_text(generated, error) ? guard_new_handle(read_back, generated, error)
+                                               : NULL;
+}

@@ -1,0 +1,157 @@
+#include "workloads/generate/buckets.h"
+
+static const Peers PEERS_OF[SIDE_COUNT] = {PEERS_DP, PEERS_DP_EP};
+
+bool shards_gradients(const TrainingPlan *plan)
+{
+    return plan->recipe.zero == 3 || (plan->recipe.zero == 2 && plan->recipe.pp == 1);
+}
+
+static bool overlaps(const Buckets *buckets)
+{
+    return buckets->plan->recipe.overlap != OVERLAP_NONE;
+}
+
+static bool gathers_once_a_step(const Buckets *buckets)
+{
+    return buckets->plan->recipe.zero == 1 || buckets->plan->recipe.zero == 2;
+}
+
+/* Buckets fill in the order in which gradients appear: from the bottom of the model up. */
+Buckets buckets_make(Pool *pool, const TrainingPlan *plan, const PlacedParts *parts)
+{
+    Buckets buckets = {.pool = pool, .plan = plan};
+    Bucket *list = pool_array(pool, Bucket, parts->count);
+    Bucket *open = list + parts->count;
+    bool is_full = true;
+    for (size_t i = parts->count; i-- > 0;) {
+        const PlacedPart *placed = &parts->items[i];
+        if (is_full || open->chunk != placed->chunk)
+            *--open = (Bucket){.last = i, .chunk = placed->chunk};
+        open->first = i;
+        open->weights[SIDE_DENSE] += placed->part->dense_weights;
+        open->weights[SIDE_EXPERTS] += placed->part->expert_weights;
+        buckets.weights[SIDE_DENSE] += placed->part->dense_weights;
+        buckets.weights[SIDE_EXPERTS] += placed->part->expert_weights;
+        is_full = GRADIENT_BYTES * (open->weights[SIDE_DENSE] + open->weights[SIDE_EXPERTS]) >=
+                  plan->recipe.bucket_bytes;
+    }
+    buckets.list.items = open;
+    buckets.list.count = (size_t)(list + parts->count - open);
+    return buckets;
+}
+
+static void add_row(const Buckets *buckets, const char *name, When when, FieldIndex index,
+                    Field field, Rows *rows)
+{
+    Row row = row_named(name);
+    row.when = when;
+    row.fields[index] = field;
+    array_push(buckets->pool, rows, row);
+}
+
+static void add_gathers(const Buckets *buckets, const int64_t *weights, When when, FieldIndex index,
+                        Manner manner, Rows *rows)
+{
+    for (int side = 0; side < SIDE_COUNT; side++)
+        if (weights[side] > 0)
+            add_row(buckets, "weights_gather", when, index,
+                    field_call(COLLECTIVE_ALLGATHER, PEERS_OF[side], VALUE_BYTES * weights[side],
+                               manner),
+                    rows);
+}
+
+/* Sharded gradients are reduced in 16 bits, and accumulated in 32 by their owner. */
+static void add_reductions(const Buckets *buckets, const int64_t *weights, When when, Rows *rows)
+{
+    const TrainingPlan *plan = buckets->plan;
+    Collective collective = plan->recipe.zero ? COLLECTIVE_REDUCESCATTER : COLLECTIVE_ALLREDUCE;
+    int64_t weight_bytes = shards_gradients(plan) ? VALUE_BYTES : GRADIENT_BYTES;
+    for (int side = 0; side < SIDE_COUNT; side++)
+        if (weights[side] > 0)
+            add_row(buckets, "gradients_reduce", when, FIELD_WEIGHT_GRADIENT,
+                    field_call(collective, PEERS_OF[side], weight_bytes * weights[side],
+                               overlaps(buckets) ? MANNER_START : MANNER_BLOCK),
+                    rows);
+}
+
+/* Waits for a bucket's gathers, behind which each later bucket before `end` has one call. */
+static void add_waits(const Buckets *buckets, size_t index, size_t end, When when, FieldIndex field,
+                      Rows *rows)
+{
+    for (int side = 0; side < SIDE_COUNT; side++) {
+        int64_t behind = 0;
+        for (size_t later = index + 1; later < end; later++)
+            behind += buckets->list.items[later].weights[side] > 0;
+        if (buckets->list.items[index].weights[side] > 0)
+            add_row(buckets, "weights_wait", when, field, field_wait(PEERS_OF[side], behind), rows);
+    }
+}
+
+/* The bucket at `index`, if it exists and runs in the same pass as the one at `beside`. */
+static const Bucket *neighbour(const Buckets *buckets, size_t beside, size_t index)
+{
+    const Bucket *list = buckets->list.items;
+    bool exists = overlaps(buckets) && index < buckets->list.count;
+    return exists && list[index].chunk == list[beside].chunk ? &list[index] : NULL;
+}
+
+void buckets_add_start(const Buckets *buckets, Rows *rows)
+{
+    for (size_t i = 0; i < buckets->list.count; i++)
+        if (overlaps(buckets) && gathers_once_a_step(buckets))
+            add_gathers(buckets, buckets->list.items[i].weights, WHEN_START, FIELD_FORWARD,
+                        MANNER_START, rows);
+}
+
+/* ZeRO 3 gathers a bucket before each pass over it: with overlap, during the bucket before. */
+void buckets_add_above(const Buckets *buckets, size_t index, Rows *rows)
+{
+    const int64_t *weights = buckets->list.items[index].weights;
+    if (shards_gradients(buckets->plan) || overlaps(buckets))
+        add_reductions(buckets, weights, shards_gradients(buckets->plan) ? WHEN_EVERY : WHEN_LAST,
+                       rows);
+    if (overlaps(buckets) && gathers_once_a_step(buckets))
+        add_waits(buckets, index, buckets->list.count, WHEN_FIRST, FIELD_FORWARD, rows);
+    if (buckets->plan->recipe.zero != 3)
+        return;
+    if (neighbour(buckets, index, index - 1))
+        add_waits(buckets, index, index, WHEN_EVERY, FIELD_FORWARD, rows);
+    else
+        add_gathers(buckets, weights, WHEN_EVERY, FIELD_FORWARD, MANNER_BLOCK, rows);
+    const Bucket *next = neighbour(buckets, index, index + 1);
+    if (next)
+        add_gathers(buckets, next->weights, WHEN_EVERY, FIELD_FORWARD, MANNER_START, rows);
+}
+
+/* These rows run from the bottom up. The bucket below has started its reduction by then. */
+void buckets_add_below(const Buckets *buckets, size_t index, Rows *rows)
+{
+    if (buckets->plan->recipe.zero != 3)
+        return;
+    const Bucket *next = neighbour(buckets, index, index - 1);
+    if (next)
+        add_gathers(buckets, next->weights, WHEN_EVERY, FIELD_INPUT_GRADIENT, MANNER_START, rows);
+    size_t end = buckets->plan->schedule == &SCHEDULE_ZERO_BUBBLE ? index : index + 2;
+    if (neighbour(buckets, index, index + 1))
+        add_waits(buckets, index, end, WHEN_EVERY, FIELD_INPUT_GRADIENT, rows);
+    else
+        add_gathers(buckets, buckets->list.items[index].weights, WHEN_EVERY, FIELD_INPUT_GRADIENT,
+                    MANNER_BLOCK, rows);
+}
+
+void buckets_add_before_optimizer(const Buckets *buckets, Rows *rows)
+{
+    if (!overlaps(buckets) && !shards_gradients(buckets->plan))
+        add_reductions(buckets, buckets->weights, WHEN_END, rows);
+    for (int side = 0; side < SIDE_COUNT; side++)
+        if (overlaps(buckets) && buckets->weights[side] > 0)
+            add_row(buckets, "gradients_wait", WHEN_END, FIELD_FORWARD,
+                    field_wait(PEERS_OF[side], 0), rows);
+}
+
+void buckets_add_after_optimizer(const Buckets *buckets, Rows *rows)
+{
+    if (!overlaps(buckets) && gathers_once_a_step(buckets))
+        add_gathers(buckets, buckets->weights, WHEN_END, FIELD_FORWARD, MANNER_BLOCK, rows);
+}

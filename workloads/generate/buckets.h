@@ -1,0 +1,44 @@
+/*
+ * Data-parallel traffic. Neighbouring parts of a stage form buckets, whose weights are gathered and
+ * whose gradients are reduced together: dense weights over DP, and experts over DP_EP.
+ */
+#pragma once
+
+#include "workloads/generate/model_parts.h"
+
+/* A part of the model where a stage holds it. */
+typedef struct {
+    const ModelPart *part;
+    int64_t layer;
+    int32_t chunk;
+} PlacedPart;
+
+typedef ARRAY(PlacedPart) PlacedParts;
+
+enum { SIDE_DENSE, SIDE_EXPERTS, SIDE_COUNT };
+
+typedef struct {
+    size_t first, last; /* parts */
+    int32_t chunk;
+    int64_t weights[SIDE_COUNT];
+} Bucket;
+
+typedef struct {
+    Pool *pool;
+    const TrainingPlan *plan;
+    ARRAY(Bucket) list; /* from the top of the model down */
+    int64_t weights[SIDE_COUNT];
+} Buckets;
+
+Buckets buckets_make(Pool *pool, const TrainingPlan *plan, const PlacedParts *parts);
+
+/* A pipeline keeps whole gradients under ZeRO 2, or it would reduce them after every micro-batch.
+ */
+bool shards_gradients(const TrainingPlan *plan);
+
+/* Each appends the rows for its place. */
+void buckets_add_start(const Buckets *buckets, Rows *rows);
+void buckets_add_above(const Buckets *buckets, size_t index, Rows *rows);
+void buckets_add_below(const Buckets *buckets, size_t index, Rows *rows);
+void buckets_add_before_optimizer(const Buckets *buckets, Rows *rows);
+void buckets_add_after_optimizer(const Buckets *buckets, Rows *rows);

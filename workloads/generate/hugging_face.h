@@ -1,0 +1,9 @@
+/* Reads a model's shape from the config.json of Hugging Face's transformers. */
+#pragma once
+
+#include "sim/base/text.h"
+#include "workloads/generate/recipe.h"
+
+/* Leaves zero what the file does not say. */
+bool hugging_face_read(Pool *pool, const char *path, Model *model, TextList *warnings,
+                       Error *error);

@@ -1,0 +1,189 @@
+#include "workloads/generate/model.h"
+
+#include "sim/base/ticks.h"
+#include "workloads/generate/hugging_face.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#define GPT3                                                                                       \
+    .vocab = 50257, .seq = 2048, .learned_positions = 2048, .tied_embeddings = true, .biases = true
+#define LLAMA3 .kv_heads = 8, .vocab = 128256, .seq = 8192, .gated_mlp = true
+
+static const Model MODELS[] = {
+    {"gpt3-13b", .layers = 40, .hidden = 5120, .heads = 40, GPT3},
+    {"gpt3-175b", .layers = 96, .hidden = 12288, .heads = 96, GPT3},
+    {"llama2-7b", .layers = 32, .hidden = 4096, .heads = 32, .ffn = 11008, .vocab = 32000,
+     .seq = 4096, .gated_mlp = true},
+    {"llama3-8b", .layers = 32, .hidden = 4096, .heads = 32, .ffn = 14336, LLAMA3},
+    {"llama3-70b", .layers = 80, .hidden = 8192, .heads = 64, .ffn = 28672, LLAMA3},
+    {"llama3-405b", .layers = 126, .hidden = 16384, .heads = 128, .ffn = 53248, LLAMA3},
+    {"mixtral-8x7b", .layers = 32, .hidden = 4096, .heads = 32, .kv_heads = 8, .ffn = 14336,
+     .vocab = 32000, .seq = 4096, .gated_mlp = true, .experts = 8, .topk = 2},
+    {"deepseek-v3", .layers = 61, .hidden = 7168, .heads = 128, .head_size = 192, .ffn = 18432,
+     .vocab = 129280, .seq = 4096, .gated_mlp = true, .experts = 256, .topk = 8, .expert_ffn = 2048,
+     .shared_experts = 1, .dense_layers = 3, .query_rank = 1536, .kv_rank = 512, .rotary_size = 64,
+     .value_size = 128},
+};
+
+static bool look_up(Pool *pool, const char *name, Model *model, TextList *warnings, Error *error)
+{
+    const char *names[COUNT_OF(MODELS) + 1] = {0};
+    for (size_t i = 0; i < COUNT_OF(MODELS); i++)
+        names[i] = MODELS[i].name;
+    int index = word_index(name, names);
+    if (index >= 0) {
+        *model = MODELS[index];
+        return true;
+    }
+    if (strchr(name, '/') || strstr(name, ".json"))
+        return hugging_face_read(pool, name, model, warnings, error);
+    return bad_input(error,
+                     "--model: '%.60s' is not a known model, and the nearest is %s; use %s, or the "
+                     "path of a config.json",
+                     name, word_nearest(name, names), word_list(pool, names));
+}
+
+static int64_t first_given(int64_t value, int64_t fallback)
+{
+    return value ? value : fallback;
+}
+
+static void override_shape(const Model *given, Model *model)
+{
+    model->layers = first_given(given->layers, model->layers);
+    model->hidden = first_given(given->hidden, model->hidden);
+    model->heads = first_given(given->heads, model->heads);
+    model->kv_heads = first_given(given->kv_heads, model->kv_heads);
+    model->ffn = first_given(given->ffn, model->ffn);
+    model->expert_ffn = first_given(given->ffn, model->expert_ffn);
+    model->vocab = first_given(given->vocab, model->vocab);
+    model->seq = first_given(given->seq, model->seq);
+    model->experts = first_given(given->experts, model->experts);
+    model->topk = first_given(given->topk, model->topk);
+    model->gated_mlp = given->gated_mlp || model->gated_mlp;
+    model->tied_embeddings = given->tied_embeddings || model->tied_embeddings;
+}
+
+static void fill_defaults(Model *model)
+{
+    model->kv_heads = first_given(model->kv_heads, model->heads);
+    model->head_size = first_given(model->head_size, model->hidden / model->heads);
+    model->value_size = first_given(model->value_size, model->head_size);
+    model->ffn = first_given(model->ffn, 4 * model->hidden);
+    model->vocab = first_given(model->vocab, 50257);
+    model->seq = first_given(model->seq, 2048);
+    model->topk = model->experts ? first_given(model->topk, min_i64(2, model->experts)) : 0;
+    model->expert_ffn = model->experts ? first_given(model->expert_ffn, model->ffn) : 0;
+    model->dense_layers =
+        model->experts ? min_i64(model->dense_layers, model->layers) : model->layers;
+}
+
+static bool check_shape(const Model *model, Error *error)
+{
+    if (model->heads % model->kv_heads != 0)
+        return bad_input(error,
+                         "%" PRId64 " key and value heads do not divide the %" PRId64
+                         " heads; change --kv-heads",
+                         model->kv_heads, model->heads);
+    if (model->topk > model->experts)
+        return bad_input(error, "--topk %" PRId64 " is more than the %" PRId64 " experts; lower it",
+                         model->topk, model->experts);
+    double widest = (double)model->ffn + (double)(model->heads * model->head_size) +
+                    (double)((model->experts + model->shared_experts) * model->expert_ffn);
+    if (4 * widest * (double)(model->hidden * model->layers) > 1e16)
+        return bad_input(error, "the model has over 10^15 parameters; check its shape");
+    return true;
+}
+
+bool model_resolve(Pool *pool, const Model *given, Model *model, TextList *warnings, Error *error)
+{
+    *model = (Model){.name = "custom"};
+    if (given->name && !look_up(pool, given->name, model, warnings, error))
+        return false;
+    override_shape(given, model);
+    if (!model->layers || !model->hidden || !model->heads)
+        return bad_input(error,
+                         "no model is given; pass --model, or --layers, --hidden and --heads");
+    if (!model->head_size && model->hidden % model->heads != 0)
+        return bad_input(error,
+                         "%" PRId64 " heads do not divide the hidden size %" PRId64
+                         "; change --heads or --hidden",
+                         model->heads, model->hidden);
+    if (model->topk && !model->experts)
+        return bad_input(error, "--topk needs experts to choose from; add --experts");
+    fill_defaults(model);
+    return check_shape(model, error);
+}
+
+int64_t model_norm_weights(const Model *model)
+{
+    return (model->biases ? 2 : 1) * model->hidden;
+}
+
+static void add_attention(const Model *model, Weights *weights)
+{
+    int64_t queries = model->heads * model->head_size;
+    weights->split += model->heads * model->value_size * model->hidden;
+    if (!model->kv_rank) {
+        int64_t width = queries + 2 * model->kv_heads * model->head_size;
+        weights->split += (model->hidden + model->biases) * width;
+        weights->replicated += model->biases ? model->hidden : 0;
+        return;
+    }
+    int64_t ranks = model->query_rank + model->kv_rank;
+    weights->replicated += model->hidden * (ranks + model->rotary_size) + ranks;
+    weights->split += first_given(model->query_rank, model->hidden) * queries;
+    weights->split +=
+        model->kv_rank * model->heads * (model->head_size - model->rotary_size + model->value_size);
+}
+
+Weights model_layer_weights(const Model *model, bool has_experts)
+{
+    int64_t per_unit = (model_up_matrices(model) + 1) * model->hidden;
+    Weights weights = {.replicated = 2 * model_norm_weights(model)};
+    add_attention(model, &weights);
+    if (has_experts) {
+        weights.replicated += model->hidden * model->experts;
+        weights.split += per_unit * model->shared_experts * model->expert_ffn;
+        weights.experts = per_unit * model->experts * model->expert_ffn;
+    } else {
+        weights.split += (per_unit + (model->biases ? model_up_matrices(model) : 0)) * model->ffn;
+        weights.replicated += model->biases ? model->hidden : 0;
+    }
+    return weights;
+}
+
+static int64_t layer_parameters(const Model *model, int64_t experts_counted)
+{
+    Weights dense = model_layer_weights(model, false);
+    Weights sparse = model_layer_weights(model, true);
+    int64_t experts = model->experts ? sparse.experts / model->experts * experts_counted : 0;
+    return model->dense_layers * (dense.split + dense.replicated) +
+           model_expert_layers(model) * (sparse.split + sparse.replicated + experts);
+}
+
+static int64_t outer_parameters(const Model *model)
+{
+    int64_t tables = model->tied_embeddings ? 1 : 2;
+    return (tables * model->vocab + model->learned_positions) * model->hidden +
+           model_norm_weights(model);
+}
+
+int64_t model_parameters(const Model *model)
+{
+    return layer_parameters(model, model->experts) + outer_parameters(model);
+}
+
+int64_t model_active_parameters(const Model *model)
+{
+    return layer_parameters(model, model->topk) + outer_parameters(model);
+}
+
+double model_flops_per_token(const Model *model)
+{
+    double weights = (double)(layer_parameters(model, model->topk) + model->vocab * model->hidden);
+    double attention = (double)(model->layers * model->seq) *
+                       (double)(model->heads * (model->head_size + model->value_size));
+    return 3 * 2 * (weights + attention);
+}

@@ -1,0 +1,35 @@
+/* A model's shape, from its name, a configuration file or flags, and what follows from the shape.
+ */
+#pragma once
+
+#include "sim/base/text.h"
+#include "workloads/generate/recipe.h"
+
+/* Fills in everything that `given` leaves open. */
+bool model_resolve(Pool *pool, const Model *given, Model *model, TextList *warnings, Error *error);
+
+/* Parameters, by how a layout spreads them. */
+typedef struct {
+    int64_t split;      /* over the tensor-parallel group */
+    int64_t replicated; /* whole on each of its ranks */
+    int64_t experts;    /* of all the routed experts */
+} Weights;
+
+Weights model_layer_weights(const Model *model, bool has_experts);
+int64_t model_norm_weights(const Model *model);
+
+int64_t model_parameters(const Model *model);
+int64_t model_active_parameters(const Model *model);
+
+/* As MFU counts them: three times the forward products, with attention over the full square. */
+double model_flops_per_token(const Model *model);
+
+static inline int64_t model_up_matrices(const Model *model)
+{
+    return model->gated_mlp ? 2 : 1;
+}
+
+static inline int64_t model_expert_layers(const Model *model)
+{
+    return model->layers - model->dense_layers;
+}
