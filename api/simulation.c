@@ -14,7 +14,8 @@ static void time_steps(Pool *pool, Simulation *simulation)
     simulation->step_ns = step_ns;
 }
 
-bool simulate(Pool *pool, const SimulationRequest *request, Simulation *simulation, Error *error)
+bool simulation_prepare(Pool *pool, const SimulationRequest *request, Simulation *simulation,
+                        Error *error)
 {
     enum { MOST_RANK_STEPS = 1 << 25 };
     const cs_options *options = request->options;
@@ -29,11 +30,16 @@ bool simulate(Pool *pool, const SimulationRequest *request, Simulation *simulati
         return false;
     simulation->topology = topology_build(pool, request->cluster, &options->scenario,
                                           job->rank_count, (uint64_t)options->seed, error);
-    if (!simulation->topology ||
-        !planner_plan_job(pool, job, simulation->topology, &simulation->policy,
-                          request->free_groups, &simulation->plans, error))
-        return false;
-    EngineSetup setup = {.job = job,
+    return simulation->topology &&
+           planner_plan_job(pool, job, simulation->topology, &simulation->policy,
+                            request->free_groups, &simulation->plans, error);
+}
+
+bool simulation_run(Pool *pool, Simulation *simulation, Error *error)
+{
+    const SimulationRequest *request = &simulation->request;
+    const cs_options *options = request->options;
+    EngineSetup setup = {.job = request->job,
                          .network = &simulation->plans.network,
                          .step_count = simulation->step_count,
                          .jitter = jitter_with_deviation(options->jitter, (uint64_t)options->seed),
@@ -43,6 +49,12 @@ bool simulate(Pool *pool, const SimulationRequest *request, Simulation *simulati
         return false;
     time_steps(pool, simulation);
     return true;
+}
+
+bool simulate(Pool *pool, const SimulationRequest *request, Simulation *simulation, Error *error)
+{
+    return simulation_prepare(pool, request, simulation, error) &&
+           simulation_run(pool, simulation, error);
 }
 
 PlanUse simulation_plan_use(const Simulation *simulation, int32_t communicator, uint32_t call)

@@ -26,6 +26,11 @@ typedef struct {
 
 bool simulate(Pool *pool, const SimulationRequest *request, Simulation *simulation, Error *error);
 
+/* Its two halves: building the topology and the plans, and running the engine. */
+bool simulation_prepare(Pool *pool, const SimulationRequest *request, Simulation *simulation,
+                        Error *error);
+bool simulation_run(Pool *pool, Simulation *simulation, Error *error);
+
 static inline int64_t simulation_iteration_ns(const Simulation *simulation)
 {
     return simulation->step_ns[simulation->step_count - 1];

@@ -89,6 +89,10 @@ Group group_locate(Pool *pool, const Topology *topology, const int32_t *ranks, i
     }
     group.islands = islands.items;
     group.island_count = (int32_t)islands.count;
+    group.ports_are_alike = true;
+    for (size_t i = 0; i < islands.count; i++)
+        group.ports_are_alike &=
+            islands.items[i].port_count == group.port_count && islands.items[i].ring_count == 0;
     return group;
 }
 

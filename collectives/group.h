@@ -27,7 +27,8 @@ typedef struct {
     const Island *islands;    /* in order of their first member */
     int32_t island_count;
     int32_t largest_island;
-    int32_t port_count; /* of the island with the fewest */
+    int32_t port_count;   /* of the island with the fewest */
+    bool ports_are_alike; /* every island has that many, and no rings of its own */
 } Group;
 
 Group group_locate(Pool *pool, const Topology *topology, const int32_t *ranks, int32_t size);

@@ -1,12 +1,15 @@
 #include "collectives/group_planner.h"
 
 #include "collectives/step_model.h"
-#include "collectives/stream_model.h"
 #include "sim/base/hash.h"
 
 void group_planner_locate(GroupPlanner *planner, const Topology *topology, const int32_t *ranks,
                           int32_t size)
 {
+    if (!planner->times) {
+        planner->times = pool_new(planner->pool, StreamTimes);
+        planner->times->index.pool = planner->pool;
+    }
     planner->group = group_locate(planner->pool, topology, ranks, size);
     planner->graph = nccl_graph(planner->pool, &planner->group);
     planner->key = hash_mix(hash_mix(planner->kind, (uint64_t)ranks[0]), (uint64_t)ranks[size - 1]);
@@ -47,5 +50,5 @@ Plan group_planner_plan(GroupPlanner *planner, const Topology *routing, const Ca
     Pacing pacing = pacing_for(&planner->group, call, choice, pattern);
     if (fidelity == FIDELITY_STEP)
         return step_plan(planner->lasting, pattern, &pacing, call->bytes);
-    return stream_plan(planner->pool, planner->lasting, pattern, &pacing, call->bytes);
+    return stream_plan(planner->times, planner->lasting, pattern, &pacing, call->bytes);
 }

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "collectives/nccl/graph.h"
-#include "collectives/pattern.h"
 #include "collectives/policy.h"
+#include "collectives/stream_model.h"
 
 typedef struct {
     const Topology *routing;
@@ -18,6 +18,7 @@ typedef struct {
     Pool *lasting; /* for plans */
     PatternWorkspace *workspace;
     const Policy *policy;
+    StreamTimes *times; /* or NULL, for its own */
     GroupKind kind;
     Group group;
     NcclGraph graph;

@@ -1,12 +1,14 @@
 #include "collectives/pattern.h"
 
+#include "sim/base/hash.h"
+
 PatternWorkspace pattern_workspace(Pool *pool, uint32_t link_count)
 {
     return (PatternWorkspace){.schedule = {.pool = pool},
                               .route = {.pool = pool},
                               .total = link_tally_create(pool, link_count),
                               .part = link_tally_create(pool, link_count),
-                              .slowest_on_link = pool_array(pool, PatternEdge, link_count)};
+                              .place_of_link = pool_array(pool, uint32_t, link_count)};
 }
 
 typedef struct {
@@ -57,21 +59,32 @@ static bool route_edge(Builder *builder, const Edge *edge, int32_t lane, Pattern
     return found;
 }
 
-static void tally_route(const Builder *builder, LinkTally *tally, double amount)
+static double hop_load(const Builder *builder, RouteHop hop)
 {
-    const Route *route = &builder->workspace->route;
-    for (size_t i = 0; i < route->hops.count; i++) {
-        RouteHop hop = route->hops.items[i];
-        double factor = builder->request->link_factors[builder->links.kind[hop.link]];
-        link_tally_add(tally, hop.link, amount * hop.share * factor);
+    return hop.share * builder->request->link_factors[builder->links.kind[hop.link]];
+}
+
+static void add_to_total(const Builder *builder, double share)
+{
+    PatternWorkspace *workspace = builder->workspace;
+    for (size_t i = 0; i < workspace->route.hops.count; i++) {
+        RouteHop hop = workspace->route.hops.items[i];
+        if (workspace->total.amounts[hop.link] == 0)
+            workspace->place_of_link[hop.link] = workspace->total.touched_count;
+        link_tally_add(&workspace->total, hop.link, share * hop_load(builder, hop));
     }
 }
 
 static void keep_edge(Builder *builder, PatternEdge routed)
 {
     Pattern *pattern = &builder->pattern;
-    LinkTally *part = &builder->workspace->part;
-    tally_route(builder, part, builder->workspace->schedule.channels);
+    PatternWorkspace *workspace = builder->workspace;
+    LinkTally *part = &workspace->part;
+    for (size_t i = 0; i < workspace->route.hops.count; i++) {
+        RouteHop hop = workspace->route.hops.items[i];
+        link_tally_add(part, workspace->place_of_link[hop.link],
+                       workspace->schedule.channels * hop_load(builder, hop));
+    }
     routed.first_load = pattern->edge_loads.count;
     routed.load_count = part->touched_count;
     for (uint32_t i = 0; i < part->touched_count; i++)
@@ -81,14 +94,16 @@ static void keep_edge(Builder *builder, PatternEdge routed)
     array_push(builder->pool, &pattern->edges, routed);
 }
 
-static void note_if_slowest(const Builder *builder, const PatternEdge *routed)
+/* Edge i stands in for all that cross link i. */
+static void keep_if_slowest(Builder *builder, const PatternEdge *routed)
 {
     const PatternWorkspace *workspace = builder->workspace;
+    Pattern *pattern = &builder->pattern;
+    while (pattern->edges.count < workspace->total.touched_count)
+        array_push(builder->pool, &pattern->edges, (PatternEdge){0});
     for (size_t i = 0; i < workspace->route.hops.count; i++) {
-        uint32_t link = workspace->route.hops.items[i].link;
-        PatternEdge *slowest = &workspace->slowest_on_link[link];
-        if (workspace->total.amounts[link] == 0)
-            *slowest = *routed;
+        PatternEdge *slowest =
+            &pattern->edges.items[workspace->place_of_link[workspace->route.hops.items[i].link]];
         slowest->latency_ns = larger(slowest->latency_ns, routed->latency_ns);
         slowest->share = larger(slowest->share, routed->share);
         slowest->crosses_network |= routed->crosses_network;
@@ -115,11 +130,11 @@ static bool add_lane(Builder *builder, int32_t lane)
                               .share = share / schedule->channels};
         if (!route_edge(builder, edge, lane, &routed))
             return false;
+        add_to_total(builder, share);
         if (summarises(builder))
-            note_if_slowest(builder, &routed);
+            keep_if_slowest(builder, &routed);
         else
             keep_edge(builder, routed);
-        tally_route(builder, &builder->workspace->total, share);
         pattern->largest_share = larger(pattern->largest_share, routed.share);
     }
     if (pattern->shape != SHAPE_DIRECT)
@@ -133,27 +148,47 @@ static void weigh_links(Builder *builder, Pool *lasting)
 {
     Pattern *pattern = &builder->pattern;
     const LinkTally *total = &builder->workspace->total;
-    const double *capacities = builder->links.bytes_per_ns;
-    for (size_t i = 0; i < pattern->edges.count; i++) {
-        PatternEdge *edge = &pattern->edges.items[i];
-        for (uint32_t j = 0; j < edge->load_count; j++) {
-            uint32_t link = pattern->edge_loads.items[edge->first_load + j].link;
-            edge->ns_per_byte = larger(edge->ns_per_byte, total->amounts[link] / capacities[link]);
-        }
-    }
     LinkLoad *loads = pool_array(lasting, LinkLoad, total->touched_count);
+    double *capacities = pool_array(builder->pool, double, 2 * (size_t)total->touched_count);
+    double *ns_per_byte = capacities + total->touched_count;
     for (uint32_t i = 0; i < total->touched_count; i++) {
         uint32_t link = total->touched[i];
-        double ns_per_byte = total->amounts[link] / capacities[link];
         loads[i] = (LinkLoad){link, total->amounts[link] / pattern->largest_share};
-        pattern->ns_per_byte = larger(pattern->ns_per_byte, ns_per_byte);
-        if (summarises(builder)) {
-            builder->workspace->slowest_on_link[link].ns_per_byte = ns_per_byte;
-            array_push(builder->pool, &pattern->edges, builder->workspace->slowest_on_link[link]);
+        capacities[i] = builder->links.bytes_per_ns[link];
+        ns_per_byte[i] = total->amounts[link] / capacities[i];
+    }
+    for (size_t i = 0; i < pattern->edges.count; i++) {
+        PatternEdge *edge = &pattern->edges.items[i];
+        edge->ns_per_byte = summarises(builder) ? ns_per_byte[i] : 0;
+        for (uint32_t j = 0; j < edge->load_count; j++) {
+            LinkLoad load = pattern->edge_loads.items[edge->first_load + j];
+            edge->ns_per_byte = larger(edge->ns_per_byte, ns_per_byte[load.link]);
+            edge->own_ns_per_byte = larger(edge->own_ns_per_byte,
+                                           edge->share * load.connections / capacities[load.link]);
         }
     }
+    pattern->link_bytes_per_ns = capacities;
     pattern->loads = loads;
     pattern->load_count = total->touched_count;
+}
+
+static uint64_t hash_form(const Pattern *pattern)
+{
+    uint64_t form = hash_mix(pattern->shape, pattern->lane_ends.count);
+    for (size_t i = 0; i < pattern->edges.count; i++) {
+        const PatternEdge *edge = &pattern->edges.items[i];
+        uint64_t ends = (uint64_t)edge->from << 32 | (uint64_t)edge->to;
+        uint64_t place = (uint64_t)edge->stage << 32 | (uint64_t)edge->load_count << 2 |
+                         (uint64_t)edge->crosses_network << 1 | edge->touches_switch;
+        uint64_t times = hash_mix_real(hash_mix_real(ends, edge->latency_ns), edge->ns_per_byte);
+        form = hash_mix(form, hash_mix_real(times ^ place, edge->share));
+    }
+    for (size_t i = 0; i < pattern->edge_loads.count; i++)
+        form = hash_mix(form, hash_mix_real(pattern->edge_loads.items[i].link,
+                                            pattern->edge_loads.items[i].connections));
+    for (uint32_t i = 0; i < pattern->load_count; i++)
+        form = hash_mix_real(form, pattern->link_bytes_per_ns[i]);
+    return form;
 }
 
 Pattern pattern_build(Pool *pool, Pool *lasting, PatternWorkspace *workspace,
@@ -164,7 +199,7 @@ Pattern pattern_build(Pool *pool, Pool *lasting, PatternWorkspace *workspace,
     builder.workspace = workspace;
     builder.request = request;
     builder.links = topology_links(request->routing);
-    builder.pattern = (Pattern){.link_bytes_per_ns = builder.links.bytes_per_ns};
+    builder.pattern = (Pattern){0};
     const Algorithm *algorithm = request->choice->algorithm;
     Assignment assignment = choice_assignment(request->choice, request->group, request->call);
     int32_t lane_count = algorithm->lane_count(&assignment);
@@ -173,10 +208,12 @@ Pattern pattern_build(Pool *pool, Pool *lasting, PatternWorkspace *workspace,
         algorithm->describe(&assignment, lane, &workspace->schedule);
         routed = add_lane(&builder, lane);
     }
-    if (routed)
+    if (routed) {
         weigh_links(&builder, lasting);
-    else
+        builder.pattern.form = hash_form(&builder.pattern);
+    } else {
         builder.pattern.obstacle = text_copy(lasting, builder.error.message);
+    }
     link_tally_clear(&workspace->total);
     return builder.pattern;
 }

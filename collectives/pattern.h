@@ -16,8 +16,9 @@ typedef struct {
     bool touches_switch;
     double share; /* of the call's bytes that one of its channels carries */
     double latency_ns;
-    double ns_per_byte; /* the time of its busiest link, with all the call's traffic on it */
-    size_t first_load;  /* in edge_loads, in units of one of its channels */
+    double own_ns_per_byte; /* the time of its slowest link, were it alone */
+    double ns_per_byte;     /* the same with all the call's traffic on the links */
+    size_t first_load;      /* in edge_loads, in units of one of its channels */
     uint32_t load_count;
 } PatternEdge;
 
@@ -31,11 +32,11 @@ typedef struct {
      * which may have N^2 edges, keeps only a stand-in for the slowest edge on each link. */
     ARRAY(PatternEdge) edges;
     ARRAY(size_t) lane_ends;
-    ARRAY(LinkLoad) edge_loads;
-    const double *link_bytes_per_ns;
+    ARRAY(LinkLoad) edge_loads;      /* here a link is a place in `loads` */
+    const double *link_bytes_per_ns; /* likewise */
+    uint64_t form; /* a hash of the above: equal for groups that are laid out alike */
 
     double largest_share;
-    double ns_per_byte;    /* of the busiest link */
     const LinkLoad *loads; /* of the whole call, in units of largest_share */
     uint32_t load_count;
 } Pattern;
@@ -46,7 +47,7 @@ typedef struct {
     Route route;
     LinkTally total;
     LinkTally part;
-    PatternEdge *slowest_on_link;
+    uint32_t *place_of_link; /* in `total` */
 } PatternWorkspace;
 
 PatternWorkspace pattern_workspace(Pool *pool, uint32_t link_count);

@@ -103,11 +103,13 @@ bool planner_plan_job(Pool *pool, const Job *job, const Topology *topology, cons
     planning.plans = pool_array(pool, Plan, planning.plan_count * (size_t)planning.epoch_count);
     planning.choices = pool_array(pool, Choice, planning.plan_count);
     PatternWorkspace workspace = pattern_workspace(scratch, topology_links(topology).count);
+    StreamTimes times = {.index = {.pool = scratch}};
     bool planned = true;
     for (int32_t i = 0; planned && i < job->communicator_count; i++) {
         GroupPlanner planner = {.pool = pool_create(scratch),
                                 .lasting = pool,
                                 .workspace = &workspace,
+                                .times = &times,
                                 .policy = policy};
         planned = plan_communicator(&planning, &planner, i, error);
         pool_destroy(planner.pool);

@@ -88,6 +88,19 @@ static inline double schedule_edge_share(const Schedule *schedule, const Edge *e
            edge->scale;
 }
 
-/* For algorithms with a lane per channel, unless all channels take one path. */
+/*
+ * For algorithms whose channels take turns over the routes: channels that would take the same path
+ * share a lane. With `tree_count` 2, every other round of routes is on the second tree.
+ */
+typedef struct {
+    int32_t route;
+    int32_t tree;
+} LanePath;
+
+int32_t channel_lane_count(const Assignment *assignment, int32_t tree_count);
+/* Resets the schedule for the lane. */
+LanePath channel_lane_begin(Schedule *schedule, Shape shape, const Assignment *assignment,
+                            int32_t tree_count, int32_t lane);
+
+/* channel_lane_count with one tree. */
 int32_t assignment_channel_lanes(const Assignment *assignment);
-void schedule_reset_for_channel(Schedule *schedule, Shape shape, const Assignment *assignment);

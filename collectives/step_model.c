@@ -46,27 +46,33 @@ static void link_flows(Pool *lasting, const Pattern *pattern, Flow *flows)
     }
 }
 
-Plan step_plan(Pool *lasting, const Pattern *pattern, const Pacing *pacing, int64_t call_bytes)
+const Flow *step_flows(Pool *pool, const Pattern *pattern, const Pacing *pacing, int64_t call_bytes,
+                       int64_t slice_count, const LinkLoad *edge_loads)
 {
-    Flow *flows = pool_array(lasting, Flow, pattern->edges.count);
-    const LinkLoad *loads =
-        pool_copy(lasting, pattern->edge_loads.items, pattern->edge_loads.count, sizeof(LinkLoad));
+    Flow *flows = pool_array(pool, Flow, pattern->edges.count);
+    double bytes_per_slice = (double)call_bytes / (double)pacing->slice_count;
     for (size_t i = 0; i < pattern->edges.count; i++) {
         const PatternEdge *edge = &pattern->edges.items[i];
-        Traffic slice = {loads + edge->first_load, edge->load_count,
-                         (double)call_bytes * edge->share / (double)pacing->slice_count,
-                         pacing_least_slice_ns(pacing, edge, call_bytes)};
-        for (uint32_t j = 0; j < slice.load_count; j++)
-            slice.work_ns =
-                fmax(slice.work_ns, slice.connection_bytes * slice.loads[j].connections /
-                                        pattern->link_bytes_per_ns[slice.loads[j].link]);
-        flows[i] = (Flow){.slice = slice,
-                          .slice_count = pacing->slice_count,
+        double work_ns = fmax(pacing_least_slice_ns(pacing, edge, call_bytes),
+                              edge->own_ns_per_byte * bytes_per_slice);
+        flows[i] = (Flow){.slice = {edge_loads + edge->first_load, edge->load_count,
+                                    edge->share * bytes_per_slice, work_ns},
+                          .slice_count = slice_count,
                           .latency_ns = ticks_round(pacing_latency_ns(pacing, edge)),
                           .head_start = pacing->head_start};
     }
     if (pattern->shape != SHAPE_DIRECT)
-        link_flows(lasting, pattern, flows);
-    return (Plan){flows, (uint32_t)pattern->edges.count, ticks_round(pacing->startup_ns),
+        link_flows(pool, pattern, flows);
+    return flows;
+}
+
+Plan step_plan(Pool *lasting, const Pattern *pattern, const Pacing *pacing, int64_t call_bytes)
+{
+    LinkLoad *loads =
+        pool_copy(lasting, pattern->edge_loads.items, pattern->edge_loads.count, sizeof *loads);
+    for (size_t i = 0; i < pattern->edge_loads.count; i++)
+        loads[i].link = pattern->loads[loads[i].link].link;
+    return (Plan){step_flows(lasting, pattern, pacing, call_bytes, pacing->slice_count, loads),
+                  (uint32_t)pattern->edges.count, ticks_round(pacing->startup_ns),
                   ticks_round(pacing->finish_ns), NULL};
 }

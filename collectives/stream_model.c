@@ -1,88 +1,108 @@
 #include "collectives/stream_model.h"
 
-#include "collectives/pipeline_time.h"
+#include "collectives/step_model.h"
+#include "collectives/time_bounds.h"
+#include "sim/base/hash.h"
+#include "sim/rehearsal.h"
 
 #include <math.h>
 
-/*
- * The last slice's history is a walk through the ring: it waits either for the edge before, or for
- * its own edge to send the slice before. The longest walk goes round and round, or stays on one
- * edge, or travels to the slowest edge of its stretch and queues there behind the other pieces.
+/* Bounds this close need no rehearsal. */
+static const double CLOSE_ENOUGH = 1.025;
+
+/* What a rehearsal may cost, whatever the size of the message. */
+enum { REHEARSED_SLICES = 1 << 15, MOST_REHEARSED_EDGES = 1 << 17 };
+
+/* Edges that carry less finish early and leave the larger ones a backlog, which no bound sees. */
+static bool is_uneven(const Pattern *pattern)
+{
+    for (size_t i = 0; i < pattern->edges.count; i++)
+        if (pattern->edges.items[i].share * CLOSE_ENOUGH < pattern->largest_share)
+            return true;
+    return false;
+}
+
+typedef struct {
+    Pool *pool;
+    const Pattern *pattern;
+    const Pacing *pacing;
+    int64_t call_bytes;
+} Timed;
+
+static double play_ns(Timed call, int64_t slice_count)
+{
+    const Pattern *pattern = call.pattern;
+    const Flow *flows = step_flows(call.pool, pattern, call.pacing, call.call_bytes, slice_count,
+                                   pattern->edge_loads.items);
+    return (double)rehearsal_ns(call.pool, flows, (uint32_t)pattern->edges.count,
+                                pattern->link_bytes_per_ns, pattern->load_count);
+}
+
+/* Plays the call's first slices through, and carries what they show over to the rest. */
+static double rehearsed_ns(Timed call, TimeBounds whole)
+{
+    const Pacing *pacing = call.pacing;
+    int64_t unit = max_i64(1, pacing->head_start);
+    int64_t units = max_i64(1, REHEARSED_SLICES / (int64_t)call.pattern->edges.count / unit);
+    int64_t played = min_i64(pacing->slice_count, units * unit);
+    double part_ns = play_ns(call, played);
+    if (played == pacing->slice_count)
+        return part_ns;
+    TimeBounds part = time_bounds(call.pool, call.pattern, pacing, call.call_bytes, played);
+    /* A ring gains something at every step, and a pipeline while it fills and drains. */
+    if (call.pattern->shape == SHAPE_RING)
+        return fmax(whole.least_ns, whole.most_ns * part_ns / part.most_ns);
+    double time_ns = fmax(whole.least_ns, whole.most_ns + part_ns - part.most_ns);
+    if (!is_uneven(call.pattern) || played < 4)
+        return time_ns;
+    int64_t fewer = played / 2;
+    double ns_per_slice = (part_ns - play_ns(call, fewer)) / (double)(played - fewer);
+    return fmax(time_ns, part_ns + ns_per_slice * (double)(pacing->slice_count - played));
+}
+
+/* Where a call's own edges get in each other's way, the closed forms can be a factor of two apart.
  */
-static double ring_ns(const EdgeTime *edges, int64_t size, const Pacing *pacing)
+static StreamTime find_time(Pool *pool, const Pattern *pattern, const Pacing *pacing,
+                            int64_t call_bytes)
 {
-    int64_t hops = pacing->slice_count / pacing->head_start;
-    double lap_ns = 0;
-    double slowest_ns = 0;
-    double staying_ns = 0;
-    for (int64_t i = 0; i < size; i++) {
-        lap_ns += edges[i].latency_ns + edges[i].slice_ns;
-        slowest_ns = fmax(slowest_ns, edges[i].slice_ns);
-        staying_ns =
-            fmax(staying_ns, (double)pacing->slice_count * edges[i].slice_ns + edges[i].latency_ns);
+    TimeBounds bounds = time_bounds(pool, pattern, pacing, call_bytes, pacing->slice_count);
+    double alone_ns = bounds.most_ns;
+    bool is_in_doubt = bounds.most_ns > CLOSE_ENOUGH * bounds.least_ns ||
+                       (is_uneven(pattern) && pacing->slice_count > 1);
+    if (pattern->shape != SHAPE_DIRECT && is_in_doubt) {
+        Timed call = {pool_create(pool), pattern, pacing, call_bytes};
+        alone_ns = pattern->edges.count <= MOST_REHEARSED_EDGES
+                       ? rehearsed_ns(call, bounds)
+                       : (bounds.least_ns + bounds.most_ns) / 2;
+        pool_destroy(call.pool);
     }
-    int64_t part = hops % size;
-    int64_t laps = hops / size;
-    double part_ns = 0;
-    for (int64_t i = 0; i < part; i++)
-        part_ns += edges[i].latency_ns + edges[i].slice_ns;
-    double longest_part_ns = part_ns;
-    for (int64_t first = 0; part > 0 && first < size; first++) {
-        const EdgeTime *added = &edges[(first + part) % size];
-        part_ns +=
-            added->latency_ns + added->slice_ns - edges[first].latency_ns - edges[first].slice_ns;
-        longest_part_ns = fmax(longest_part_ns, part_ns);
-    }
-    double circling_ns =
-        (double)laps * lap_ns + longest_part_ns + (double)(pacing->head_start - 1) * slowest_ns;
-    return fmax(circling_ns, staying_ns);
+    return (StreamTime){bounds.work_ns,
+                        max_i64(0, ticks_round(alone_ns) - work_ticks(bounds.work_ns))};
 }
 
-static double time_alone_ns(Pool *scratch, const Pattern *pattern, const Pacing *pacing,
-                            const EdgeTime *edges, int64_t call_bytes)
+static uint64_t hash_pacing(uint64_t hash, const Pacing *pacing)
 {
-    double longest_ns = 0;
-    switch (pattern->shape) {
-    case SHAPE_RING:
-        for (size_t lane = 0, first = 0; lane < pattern->lane_ends.count; lane++) {
-            size_t end = pattern->lane_ends.items[lane];
-            longest_ns = fmax(longest_ns, ring_ns(edges + first, (int64_t)(end - first), pacing));
-            first = end;
-        }
-        break;
-    case SHAPE_PIPELINE:
-        longest_ns = pipeline_ns(scratch, pattern, edges, pacing->slice_count, call_bytes);
-        break;
-    case SHAPE_DIRECT:
-        for (size_t i = 0; i < pattern->edges.count; i++)
-            longest_ns = fmax(longest_ns, edges[i].latency_ns + edges[i].slice_ns);
-        break;
-    }
-    return longest_ns;
+    uint64_t words[(sizeof *pacing + 7) / 8] = {0};
+    memcpy(words, pacing, sizeof *pacing);
+    for (size_t i = 0; i < COUNT_OF(words); i++)
+        hash = hash_mix(hash, words[i]);
+    return hash;
 }
 
-Plan stream_plan(Pool *scratch, Pool *lasting, const Pattern *pattern, const Pacing *pacing,
+Plan stream_plan(StreamTimes *times, Pool *lasting, const Pattern *pattern, const Pacing *pacing,
                  int64_t call_bytes)
 {
-    Pool *pool = pool_create(scratch);
-    double slices = (double)pacing->slice_count;
-    double work_ns = 0;
-    EdgeTime *edges = pool_array(pool, EdgeTime, pattern->edges.count);
-    for (size_t i = 0; i < pattern->edges.count; i++) {
-        const PatternEdge *edge = &pattern->edges.items[i];
-        double least_ns = pacing_least_slice_ns(pacing, edge, call_bytes);
-        edges[i] = (EdgeTime){pacing_latency_ns(pacing, edge), least_ns,
-                              fmax(least_ns, edge->ns_per_byte * (double)call_bytes / slices)};
-        work_ns = fmax(work_ns, slices * edges[i].slice_ns);
-    }
-    double alone_ns = time_alone_ns(pool, pattern, pacing, edges, call_bytes);
-    pool_destroy(pool);
-
+    Pool *pool = times->index.pool;
+    uint32_t number = hash_index_number(
+        &times->index, hash_pacing(hash_mix(pattern->form, (uint64_t)call_bytes), pacing));
+    if (number == times->known.count)
+        array_push(pool, &times->known, find_time(pool, pattern, pacing, call_bytes));
+    StreamTime time = times->known.items[number];
     Flow *flow = pool_new(lasting, Flow);
     *flow = (Flow){.slice = {pattern->loads, pattern->load_count,
-                             pattern->largest_share * (double)call_bytes, work_ns},
+                             pattern->largest_share * (double)call_bytes, time.work_ns},
                    .slice_count = 1,
-                   .latency_ns = max_i64(0, ticks_round(alone_ns) - work_ticks(work_ns))};
+                   .latency_ns = time.latency_ns};
     return (Plan){flow, 1, ticks_round(pacing->startup_ns), ticks_round(pacing->finish_ns), NULL};
 }
 

@@ -5,9 +5,22 @@
 #pragma once
 
 #include "collectives/pacing.h"
+#include "sim/base/hash_index.h"
+
+typedef struct {
+    double work_ns;
+    int64_t latency_ns;
+} StreamTime;
+
+/* Times found so far, by the pattern's form, so that groups which are laid out alike share them.
+ * Start one with `StreamTimes times = {.index = {.pool = pool}};`. */
+typedef struct {
+    HashIndex index;
+    ARRAY(StreamTime) known;
+} StreamTimes;
 
 /* The plan goes in `lasting`, and points to the pattern's loads. */
-Plan stream_plan(Pool *scratch, Pool *lasting, const Pattern *pattern, const Pacing *pacing,
+Plan stream_plan(StreamTimes *times, Pool *lasting, const Pattern *pattern, const Pacing *pacing,
                  int64_t call_bytes);
 
 /* From the last member's arrival to the end, on idle links. Infinite with no route. */

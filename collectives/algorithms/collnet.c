@@ -31,9 +31,9 @@ static const char *direct_refusal(const Group *group, Collective collective)
 static void describe(const Assignment *assignment, int32_t lane, IslandShape shape,
                      Schedule *schedule)
 {
-    schedule_reset_for_channel(schedule, SHAPE_PIPELINE, assignment);
+    LanePath path = channel_lane_begin(schedule, SHAPE_PIPELINE, assignment, 1, lane);
     TreeBuilder tree = tree_begin(assignment, schedule);
-    tree_join_heads_by_switch(&tree, tree_join_islands(&tree, lane % assignment->routes, shape));
+    tree_join_heads_by_switch(&tree, tree_join_islands(&tree, path.route, shape));
     tree_finish(&tree);
 }
 

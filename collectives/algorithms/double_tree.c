@@ -6,12 +6,17 @@
 #include "collectives/algorithm.h"
 #include "collectives/tree_builder.h"
 
+static int32_t lane_count(const Assignment *assignment)
+{
+    return channel_lane_count(assignment, 2);
+}
+
 static void describe(const Assignment *assignment, int32_t lane, Schedule *schedule)
 {
-    schedule_reset_for_channel(schedule, SHAPE_PIPELINE, assignment);
+    LanePath path = channel_lane_begin(schedule, SHAPE_PIPELINE, assignment, 2, lane);
     TreeBuilder tree = tree_begin(assignment, schedule);
-    const int32_t *heads = tree_join_islands(&tree, lane % assignment->routes, ISLAND_CHAIN);
-    tree_join_heads(&tree, heads, lane / assignment->routes % 2);
+    const int32_t *heads = tree_join_islands(&tree, path.route, ISLAND_CHAIN);
+    tree_join_heads(&tree, heads, path.tree);
     tree_finish(&tree);
 }
 
@@ -23,6 +28,6 @@ const Algorithm DOUBLE_TREE = {
     .nccl_serves = COLLECTIVE_BIT(ALLREDUCE),
     .is_textbook = true,
     .pairs_channels = true,
-    .lane_count = assignment_channel_lanes,
+    .lane_count = lane_count,
     .describe = describe,
 };

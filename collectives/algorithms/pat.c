@@ -18,7 +18,7 @@ static void describe(const Assignment *assignment, int32_t lane, Schedule *sched
     const Group *group = assignment->group;
     int32_t size = group->size;
     bool gathers = assignment->call->collective == COLLECTIVE_ALLGATHER;
-    schedule_reset_for_channel(schedule, SHAPE_PIPELINE, assignment);
+    LanePath path = channel_lane_begin(schedule, SHAPE_PIPELINE, assignment, 1, lane);
     schedule->block_count = size;
     int32_t stage_count = 0;
     while (1 << stage_count < size)
@@ -33,8 +33,8 @@ static void describe(const Assignment *assignment, int32_t lane, Schedule *sched
                          .blocks = {near, (size + distance - 1) / (2 * distance), -2 * distance},
                          .reducing_steps = !gathers,
                          .scale = 1};
-            edge.from_nic = group_own_nic(group, edge.from, lane);
-            edge.to_nic = group_own_nic(group, edge.to, lane);
+            edge.from_nic = group_own_nic(group, edge.from, path.route);
+            edge.to_nic = group_own_nic(group, edge.to, path.route);
             array_push(schedule->pool, &schedule->edges, edge);
         }
     }

@@ -73,9 +73,9 @@ static void describe(const Assignment *assignment, int32_t lane, Schedule *sched
 {
     const Group *group = assignment->group;
     Collective collective = assignment->call->collective;
-    int32_t route = lane % assignment->routes;
     bool is_rooted = ROOTED_COLLECTIVES >> collective & 1;
-    schedule_reset_for_channel(schedule, is_rooted ? SHAPE_PIPELINE : SHAPE_RING, assignment);
+    Shape shape = is_rooted ? SHAPE_PIPELINE : SHAPE_RING;
+    int32_t route = channel_lane_begin(schedule, shape, assignment, 1, lane).route;
     schedule->block_count = group->size;
     lay_out(group, route, schedule);
     if (is_rooted) {

@@ -8,10 +8,9 @@
 
 static void describe(const Assignment *assignment, int32_t lane, Schedule *schedule)
 {
-    schedule_reset_for_channel(schedule, SHAPE_PIPELINE, assignment);
+    LanePath path = channel_lane_begin(schedule, SHAPE_PIPELINE, assignment, 1, lane);
     TreeBuilder tree = tree_begin(assignment, schedule);
-    tree_join_heads(&tree, tree_join_islands(&tree, lane % assignment->routes, ISLAND_BINARY_TREE),
-                    0);
+    tree_join_heads(&tree, tree_join_islands(&tree, path.route, ISLAND_BINARY_TREE), 0);
     tree_finish(&tree);
 }
 

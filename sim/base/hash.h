@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdint.h>
+#include <string.h>
 
 /* Folds a value into a hash, with the SplitMix64 finaliser (Steele, Lea and Flood, 2014). */
 static inline uint64_t hash_mix(uint64_t hash, uint64_t value)
@@ -16,4 +17,11 @@ static inline uint64_t hash_mix(uint64_t hash, uint64_t value)
 static inline double hash_to_unit(uint64_t hash)
 {
     return (double)(hash >> 11) * 0x1p-53;
+}
+
+static inline uint64_t hash_mix_real(uint64_t hash, double value)
+{
+    uint64_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    return hash_mix(hash, bits);
 }
