@@ -1,10 +1,12 @@
 #include "collsim/bench.h"
 
+#include "api/bench_time.h"
 #include "api/call_timer.h"
 #include "api/cluster.h"
 #include "api/document.h"
 #include "api/guard.h"
 #include "api/summary.h"
+#include "collectives/stream_model.h"
 #include "sim/base/quantity.h"
 
 #include <math.h>
@@ -32,29 +34,38 @@ static bool list_sizes(Pool *pool, const cs_bench_request *request, Sizes *sizes
     return true;
 }
 
-static bool is_split_between_ranks(Collective collective)
+static bool time_call(CallTimer *timer, Call call, Launching launching, CallTime *time,
+                      Error *error)
 {
-    return collective == COLLECTIVE_ALLGATHER || collective == COLLECTIVE_REDUCESCATTER ||
-           collective == COLLECTIVE_ALLTOALL;
+    if (!call_timer_time(timer, call, 1, time, error))
+        return false;
+    if (!time->choice.algorithm)
+        return true;
+    const Cluster *cluster = topology_cluster(timer->topology);
+    double fill_ns = 0;
+    if (bench_calls_overlap(cluster, call.collective)) {
+        Plan plan = group_planner_plan(&timer->planner, timer->topology,
+                                       pool_copy(timer->pool, &call, 1, sizeof call), &time->choice,
+                                       FIDELITY_STREAM);
+        /* The step model, or a fault that comes and goes, may give another time than this plan. */
+        double fill_share =
+            plan.obstacle ? 0 : (double)plan.flows->latency_ns / stream_plan_alone_ns(&plan);
+        fill_ns = fill_share * (double)time->time_ns;
+    }
+    time->time_ns = ticks_round(
+        bench_mean_ns(cluster, call.collective, launching, (double)time->time_ns, fill_ns));
+    return true;
 }
 
-static double bus_factor(Collective collective, int32_t ranks)
-{
-    double others = (double)(ranks - 1) / ranks;
-    if (collective == COLLECTIVE_ALLREDUCE)
-        return 2 * others;
-    return is_split_between_ranks(collective) ? others : 1;
-}
-
-static bool put_row(JsonWriter *json, CallTimer *timer, Call call, int64_t gpus_per_thread,
+static bool put_row(JsonWriter *json, CallTimer *timer, Call call, Launching launching,
                     Error *error)
 {
-    int64_t shares = is_split_between_ranks(call.collective) ? timer->rank_count : 1;
+    int64_t shares = bench_splits_size(call.collective) ? timer->rank_count : 1;
     int64_t unit_bytes =
-        shares * (is_split_between_ranks(call.collective) ? SHARE_ALIGNMENT_BYTES : ELEMENT_BYTES);
+        shares * (bench_splits_size(call.collective) ? SHARE_ALIGNMENT_BYTES : ELEMENT_BYTES);
     call.bytes -= call.bytes % unit_bytes;
     CallTime time;
-    if (!call_timer_time(timer, call, gpus_per_thread, &time, error))
+    if (!time_call(timer, call, launching, &time, error))
         return false;
     double algbw_gbs = time.time_ns ? (double)call.bytes / (double)time.time_ns : 0;
     const Algorithm *algorithm = time.choice.algorithm;
@@ -64,7 +75,8 @@ static bool put_row(JsonWriter *json, CallTimer *timer, Call call, int64_t gpus_
     json_put_integer(json, "count", call.bytes / shares / ELEMENT_BYTES);
     json_put_microseconds(json, "time_us", time.time_ns);
     json_put_number(json, "algbw_gbs", algbw_gbs);
-    json_put_number(json, "busbw_gbs", algbw_gbs * bus_factor(call.collective, timer->rank_count));
+    json_put_number(json, "busbw_gbs",
+                    algbw_gbs * bench_bus_factor(call.collective, timer->rank_count));
     json_put_string(json, "algo", algorithm ? algorithm->name : "none");
     json_put_string(json, "proto", algorithm ? PROTOCOL_NAMES[time.choice.protocol] : "none");
     json_put_integer(json, "channels", time.choice.channels);
@@ -99,18 +111,21 @@ static void *run_bench(Pool *pool, const void *argument, Error *error)
                   format_count(min_i64(request->gpus, bench->cluster->node.gpus)).text);
         return NULL;
     }
+    Launching launching = {gpus_per_thread, request->iterations > 0 ? request->iterations
+                                                                    : DEFAULT_BENCH_ITERATIONS};
     cs_document *document = document_begin(pool);
     JsonWriter *json = &document->json;
     json_put_string(json, "collective", COLLECTIVE_NAMES[collective]);
     json_put_integer(json, "gpus", request->gpus);
     json_put_integer(json, "gpus_per_node", bench->cluster->node.gpus);
     json_put_integer(json, "gpus_per_thread", gpus_per_thread);
+    json_put_integer(json, "iterations", launching.iterations);
     json_put_string(json, "gpu", bench->cluster->gpu.name ? bench->cluster->gpu.name : "GPU");
     summary_put_setup(json, timer->topology, bench->options, &timer->policy, NULL);
     json_open_array(json, "rows");
     for (size_t i = 0; i < sizes.count; i++)
         if (!put_row(json, timer, (Call){.collective = collective, .bytes = sizes.items[i]},
-                     gpus_per_thread, error))
+                     launching, error))
             return NULL;
     json_close_array(json);
     pool_destroy(scratch);

@@ -21,6 +21,9 @@ static const Setting FLAGS[] = {
      .help = "add this in place of multiplying"},
     {"g", SETTING_COUNT, FIELD(gpus_per_thread), .min = 1, .placeholder = "G",
      .help = "one thread launches for G GPUs (default 1)"},
+    {"n", SETTING_COUNT, FIELD(iterations), .min = 1, .placeholder = "CALLS",
+     .help = "queued back to back (default 20); broadcasts and reduces overlap, so 1 times a lone "
+             "call"},
     {0},
 };
 

@@ -15,6 +15,7 @@ typedef struct {
     double factor;           /* from one size to the next, if above 1 */
     int64_t step_bytes;      /* otherwise this is added */
     int64_t gpus_per_thread; /* that one host thread launches for; 0 is 1 */
+    int64_t iterations;      /* calls queued back to back, whose mean is the time; 0 is 20 */
 } cs_bench_request;
 
 cs_document *cs_bench(const cs_bench_request *request, const cs_cluster *cluster,
