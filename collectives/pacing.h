@@ -19,7 +19,11 @@ typedef struct {
     double channel_ns_per_byte;
     double slice_ns;
     double least_slice_ns;
+    /* Under NVLS it needs this on top of the slice's time on the link. */
+    double switch_slice_ns;
+    /* Over the network it also needs this, plus this share of the slice's time on the link. */
     double least_network_slice_ns;
+    double network_serial_share;
 } Pacing;
 
 Pacing pacing_for(const Group *group, const Call *call, const Choice *choice,

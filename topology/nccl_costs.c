@@ -23,6 +23,8 @@ static const char *const VERSIONS[] = {"2.30", "2.29", "2.28", "2.27", "2.26", "
         RATE(name ".tree_rate", protocol[index].tree_bytes_per_ns, "of one channel in a tree"),    \
         RATE(name ".copy_rate", protocol[index].copy_bytes_per_ns,                                 \
              "of one channel storing what it last receives"),                                      \
+        KEY(name ".store_factor", SETTING_NUMBER, protocol[index].store_factor, 0.1, 10, NULL,     \
+            "how much longer a ring step takes that stores than one that reduces"),                \
         TIME(name ".network_hop", protocol[index].network_hop_ns,                                  \
              "added again where a hop crosses the network"),                                       \
         TIME(name ".network_post", protocol[index].network_post_ns,                                \
@@ -40,18 +42,25 @@ const Setting NCCL_COST_KEYS[] = {
     PROTOCOL_KEYS("ll128", PROTOCOL_LL128),
     PROTOCOL_KEYS("simple", PROTOCOL_SIMPLE),
     TIME("nvls.startup", nvls.startup_ns, "added once per NVLS call"),
+    TIME("nvls.chunk", nvls.chunk_ns, "added to each chunk's time on the NVLinks"),
     SHARE("nvls.efficiency", nvls.efficiency, "NVLS's share of the NVLink rate of a ring"),
+    SHARE("nvls.wide_efficiency", nvls.wide_efficiency,
+          "what is left of that in a domain of over 8 GPUs"),
     SHARE("nvls.tree_efficiency", nvls.tree_efficiency, "what is left of that between nodes"),
     TIME("p2p.ll_startup", p2p.ll_startup_ns, "added once per send or all-to-all under LL"),
     TIME("p2p.simple_startup", p2p.simple_startup_ns, "the same under Simple"),
     RATE("p2p.rate", p2p.bytes_per_ns, "of one channel in a send or all-to-all"),
+    RATE("p2p.copy_rate", p2p.copy_bytes_per_ns, "of one channel storing its last chunk"),
     TIME("p2p.peer", p2p.peer_ns, "added per peer of an all-to-all"),
-    SHARE("p2p.efficiency", p2p.efficiency, "share of the NVLink rate with several peers at once"),
+    SHARE("p2p.efficiency", p2p.efficiency,
+          "share of the NVLink rate in an all-to-all whose peers have channels of their own"),
     RATE("network.ll_rate", network.ll_bytes_per_ns, "the most that LL moves through one NIC"),
     SHARE("network.tree_efficiency", network.tree_efficiency,
           "share of the NIC rate in a tree of three or more nodes"),
     SHARE("network.p2p_efficiency", network.p2p_efficiency,
           "share of the NIC rate in a send or all-to-all"),
+    SHARE("network.serial_share", network.serial_share,
+          "share of a transfer that the next posting must wait for"),
     TIME("network.peer", network.peer_ns, "the proxy thread's cost per remote peer"),
     {0},
 };

@@ -23,6 +23,7 @@ typedef struct {
     double ring_bytes_per_ns;
     double tree_bytes_per_ns;
     double copy_bytes_per_ns;
+    double store_factor;
     double network_hop_ns;
     double network_post_ns;
 } ProtocolCosts;
@@ -38,13 +39,16 @@ typedef struct {
     ProtocolCosts protocol[PROTOCOL_COUNT];
     struct {
         double startup_ns;
+        double chunk_ns;
         double efficiency;
+        double wide_efficiency;
         double tree_efficiency;
     } nvls;
     struct {
         double ll_startup_ns;
         double simple_startup_ns;
         double bytes_per_ns;
+        double copy_bytes_per_ns;
         double peer_ns;
         double efficiency;
     } p2p;
@@ -52,6 +56,7 @@ typedef struct {
         double ll_bytes_per_ns;
         double tree_efficiency;
         double p2p_efficiency;
+        double serial_share;
         double peer_ns;
     } network;
 } NcclCosts;

@@ -9,15 +9,22 @@ enum { KIB = 1 << 10 };
 
 static const struct {
     double wire_factor;
-    double step_bytes;        /* of data in one of a connection's eight buffer slots */
-    int64_t channel_bytes;    /* the least that is worth a channel */
-    int32_t most_pieces;      /* flags in the data let LL and LL128 forward as it comes in */
-    double least_piece_bytes; /* what the channel's threads move at once */
+    double step_bytes;     /* of data in one of a connection's eight buffer slots */
+    int64_t channel_bytes; /* the least that is worth a channel */
+    double pass_bytes;     /* what all of a channel's threads move at once */
+    double grain_bytes;    /* the least that is passed on by itself */
+    int32_t most_pieces;   /* flags in the data let LL and LL128 forward it as it comes in */
 } PROTOCOLS[PROTOCOL_COUNT] = {
-    [PROTOCOL_LL] = {2, 32 * KIB, 4 << 10, 2, 4 * KIB},
-    [PROTOCOL_LL128] = {128.0 / 120, 576000, 5 << 10, 4, 19200},
-    [PROTOCOL_SIMPLE] = {1, 512 * KIB, 32 << 10, 2, 32 * KIB},
+    [PROTOCOL_LL] = {2, 32 * KIB, 4 << 10, 4 * KIB, 16, 3},
+    [PROTOCOL_LL128] = {128.0 / 120, 576000, 5 << 10, 19200, 1920, 4},
+    [PROTOCOL_SIMPLE] = {1, 512 * KIB, 32 << 10, 64 * KIB, 32 * KIB, 2},
 };
+
+double nccl_pass_padding(Protocol protocol, double bytes)
+{
+    double passes = bytes / PROTOCOLS[protocol].pass_bytes;
+    return passes > 1 ? ceil(passes * (1 - 1e-9)) / passes : 1;
+}
 
 double nccl_wire_factor(Protocol protocol)
 {
@@ -35,6 +42,8 @@ int32_t nccl_collective_channels(const Group *group, const Call *call, Kernel ke
     /* Work is dealt out to channels in whole cells. */
     int64_t cell_bytes = call->collective == COLLECTIVE_ALLREDUCE ? 16 * KIB : 32 * KIB;
     cell_bytes /= protocol == PROTOCOL_LL ? 4 : 1;
+    int version = nccl_minor_version(&group->cluster->nccl);
+    cell_bytes /= version >= 23 && version <= 28 ? 2 : 1;
     return (int32_t)max_i64(1, min_i64(channels, (call->bytes + cell_bytes - 1) / cell_bytes));
 }
 
@@ -54,7 +63,10 @@ double nccl_p2p_message_bytes(const Group *group, const Call *call)
 double nccl_p2p_chunk_bytes(const Group *group)
 {
     bool is_nvlink = group->cluster->node.interconnect != INTERCONNECT_PCIE;
-    return group->island_count == 1 && is_nvlink ? 512 * KIB : 128 * KIB;
+    if (group->island_count == 1)
+        return is_nvlink ? 512 * KIB : 128 * KIB;
+    const NcclCosts *nccl = &group->cluster->nccl;
+    return nccl->generation == GENERATION_BLACKWELL && nccl->cpu == CPU_ARM ? 256 * KIB : 128 * KIB;
 }
 
 static int32_t most_channels_per_peer(const Group *group, const NcclGraph *graph, int32_t pool)
@@ -136,8 +148,11 @@ double nccl_chunk_bytes(const Group *group, const Call *call, const Choice *choi
 
 int32_t nccl_pieces_per_chunk(const Call *call, const Choice *choice, double chunk_bytes)
 {
+    /* The switch passes data on as it comes, so of NVLS's four stages only two wait for a chunk. */
+    if (choice->algorithm->kernel == KERNEL_NVLS || choice->algorithm->kernel == KERNEL_NVLS_TREE)
+        return 2;
     if (choice->protocol == PROTOCOL_SIMPLE && !is_rotating_ring(call, choice))
         return 1;
     return (int32_t)fmin(PROTOCOLS[choice->protocol].most_pieces,
-                         ceil(chunk_bytes / PROTOCOLS[choice->protocol].least_piece_bytes));
+                         ceil(chunk_bytes / PROTOCOLS[choice->protocol].grain_bytes));
 }

@@ -20,5 +20,8 @@ double nccl_chunk_bytes(const Group *group, const Call *call, const Choice *choi
 /* A receiver passes a chunk on in this many pieces, without waiting for the whole. */
 int32_t nccl_pieces_per_chunk(const Call *call, const Choice *choice, double chunk_bytes);
 
+/* A last pass of a channel's threads takes as long as a full one: the factor on the time. */
+double nccl_pass_padding(Protocol protocol, double bytes);
+
 /* Bytes on the wire per byte of data. */
 double nccl_wire_factor(Protocol protocol);

@@ -126,8 +126,20 @@ static TunerModel tree_model(const Situation *at)
     return (TunerModel){TREE_LATENCIES.base_us[at->protocol] + 2 * climb_us, gbs / 2};
 }
 
+/* Up to 2.27 an AllReduce was booked at five sixths of what its heads could carry. */
+static TunerModel early_nvls_model(const Situation *at, bool is_tree)
+{
+    Routes heads = at->graph->nvls;
+    double head_gbs =
+        fmin(heads.inside_gbs, heads.between_gbs / (is_tree && at->nodes > 2 ? 2 : 1));
+    double network_us = is_tree ? 2 * 14 * at->levels : 18 * (at->nodes > 1);
+    return (TunerModel){25 + network_us, heads.count * head_gbs * 5 / 6};
+}
+
 static TunerModel nvls_model(const Situation *at, bool is_tree)
 {
+    if (nccl_minor_version(at->nccl) <= 27 && at->collective == COLLECTIVE_ALLREDUCE)
+        return early_nvls_model(at, is_tree);
     Routes heads = at->graph->nvls;
     bool is_allreduce = at->collective == COLLECTIVE_ALLREDUCE;
     double head_gbs = heads.inside_gbs * CAPS[at->nccl->generation].nvls_efficiency *

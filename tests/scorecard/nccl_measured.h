@@ -1,0 +1,154 @@
+/* The published nccl-tests sweeps in a folder's series.csv and points.csv, ready to predict. */
+#pragma once
+
+#include "api/calibrate/series.h"
+#include "sim/base/csv.h"
+#include "sim/base/quantity.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+#define MEASURED_FOLDER SOURCE_DIR "/../shared/measured"
+
+typedef ARRAY(Series) SeriesList;
+
+static inline bool open_table(Pool *pool, const char *folder, const char *name, CsvReader *csv,
+                              Error *error)
+{
+    static const char *const KEY_COLUMNS[] = {"id", NULL};
+    TextFile *file = pool_new(pool, TextFile);
+    return text_file_read(pool, text_format(pool, "%s/%s", folder, name), file, error) &&
+           csv_open(pool, file, KEY_COLUMNS, csv, error);
+}
+
+static inline bool apply_bench_flag(Pool *pool, const char *flag, char *value, Series *series,
+                                    Error *error)
+{
+    char *equals = strchr(value, '=');
+    if (strcmp(flag, "--cluster") == 0)
+        return cluster_load(pool, value, &series->cluster, error);
+    if (strcmp(flag, "--gpus") == 0)
+        return parse_count(value, &series->gpus, error);
+    if (strcmp(flag, "-g") == 0)
+        return parse_count(value, &series->launching.gpus_per_thread, error);
+    if (strcmp(flag, "--set") != 0 || !equals)
+        return cs_options_set(&series->options, flag + strspn(flag, "-"), value, error);
+    *equals = '\0';
+    return cluster_set(pool, &series->cluster, value, equals + 1, error);
+}
+
+/* `flags` are the arguments of `collsim bench`, with --cluster before any --set. */
+static inline bool series_from_flags(Pool *pool, const char *id, const char *flags, Series *series,
+                                     Error *error)
+{
+    char *words[64];
+    size_t count = split_fields(text_copy(pool, flags), words, COUNT_OF(words));
+    *series = (Series){.name = text_copy(pool, id),
+                       .launching = {1, DEFAULT_BENCH_ITERATIONS},
+                       .options = {.pool = pool}};
+    if (count % 2 == 0 || count > COUNT_OF(words))
+        return bad_input(error, "%s: cannot follow the flags '%s'", id, flags);
+    for (size_t i = 1; i < count; i += 2)
+        if (!apply_bench_flag(pool, words[i], words[i + 1], series, error))
+            return failed_in(error, "%s", id);
+    return parse_collective(pool, words[0], &series->collective, error);
+}
+
+static inline bool read_points(Pool *pool, const char *folder, SeriesList *list, Error *error)
+{
+    CsvReader csv;
+    if (!open_table(pool, folder, "points.csv", &csv, error))
+        return false;
+    CsvStatus status;
+    while ((status = csv_next_row(&csv, error)) == CSV_ROW) {
+        int64_t bytes;
+        double time_us;
+        if (!csv_read_count(&csv, csv_column(&csv, "bytes"), &bytes, error) ||
+            !csv_read_number(&csv, csv_column(&csv, "time_us"), &time_us, error))
+            return false;
+        const char *id = csv_cell(&csv, csv_column(&csv, "id"));
+        for (size_t s = 0; s < list->count; s++)
+            if (strcmp(list->items[s].name, id) == 0)
+                array_push(pool, &list->items[s].samples,
+                           (Sample){bytes, 1000 * time_us, .weight = 1});
+    }
+    return status == CSV_END;
+}
+
+/* Those that have bench_flags, with all their points. */
+static inline bool read_scored_series(Pool *pool, const char *folder, SeriesList *list,
+                                      Error *error)
+{
+    CsvReader csv;
+    if (!open_table(pool, folder, "series.csv", &csv, error))
+        return false;
+    CsvStatus status;
+    while ((status = csv_next_row(&csv, error)) == CSV_ROW) {
+        const char *flags = csv_cell(&csv, csv_column(&csv, "bench_flags"));
+        Series series;
+        if (!*flags)
+            continue;
+        if (!series_from_flags(pool, csv_cell(&csv, csv_column(&csv, "id")), flags, &series, error))
+            return false;
+        array_push(pool, list, series);
+    }
+    return status == CSV_END && read_points(pool, folder, list, error);
+}
+
+/* With one thread launching for all GPUs, the smaller sizes mostly time the host. */
+static inline bool is_scored(const Series *series, Band band)
+{
+    return band == BAND_LARGE || series->launching.gpus_per_thread == 1;
+}
+
+static inline double scored_error(const Series *series, Band band)
+{
+    return is_scored(series, band) ? series_error(series, band) : NAN;
+}
+
+/* The mean error of each series, averaged over the series. */
+typedef struct {
+    double sum[BAND_COUNT];
+    double count[BAND_COUNT];
+} Score;
+
+static inline void score_add(Score *score, const Series *series)
+{
+    for (Band band = BAND_SMALL; band < BAND_COUNT; band++) {
+        double error = scored_error(series, band);
+        score->sum[band] += isnan(error) ? 0 : error;
+        score->count[band] += !isnan(error);
+    }
+}
+
+static inline double score_of(const Score *score, Band band)
+{
+    return score->count[band] > 0 ? score->sum[band] / score->count[band] : NAN;
+}
+
+static inline void print_score_heading(const char *label)
+{
+    printf("%-28s %7s %7s %7s\n", label, "large", "middle", "small");
+}
+
+static inline void print_score(const char *label, const Score *score)
+{
+    printf("%-28s", label);
+    for (int band = BAND_LARGE; band >= BAND_SMALL; band--) {
+        if (score->count[band] > 0)
+            printf(" %6.1f%%", 100 * score_of(score, (Band)band));
+        else
+            printf(" %7s", "-");
+    }
+    printf("\n");
+}
+
+/* An id is MACHINE-NODESxGPUS-COLLECTIVE. */
+static inline const char *machine_of(Pool *pool, const Series *series)
+{
+    const char *end = series->name;
+    while ((end = strchr(end + 1, '-')) && end[1 + strspn(end + 1, "0123456789")] != 'x')
+        continue;
+    return end ? text_format(pool, "%.*s", (int)(end - series->name), series->name) : series->name;
+}
