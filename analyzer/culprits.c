@@ -9,9 +9,9 @@ static const double LEAST_COMPUTE_EXCESS = 0.05;
 static const double LEAST_FREE_EXCESS = 0.10;
 /* The accepted chance that noise alone names anyone in a healthy run. */
 static const double FALSE_ALARM_CHANCE = 0.005;
-/* A normal distribution's standard deviation, in median absolute deviations. */
-static const double DEVIATIONS_PER_MAD = 1.4826;
-enum { SLOW_RANKS_TOLERATED = 3 };
+/* Two standard deviations of a normal distribution, in median absolute deviations. */
+static const double FIRST_LIMIT_IN_MEDIANS = 3;
+enum { SLOW_RANKS_TOLERATED = 3, MOST_ROUNDS = 4 };
 
 static bool has_computed(const RankTimes *rank)
 {
@@ -84,6 +84,17 @@ static double excess_share(const RankTimes *rank, const StageNorm *peers, TimeKi
     return (per_step_us(rank, time) - usual_us[time]) / whole_us;
 }
 
+static double scatter_within(const double *distances, size_t count, double limit)
+{
+    double sum_of_squares = 0;
+    double within_count = 0;
+    for (size_t i = 0; i < count; i++) {
+        sum_of_squares += distances[i] <= limit ? distances[i] * distances[i] : 0;
+        within_count += distances[i] <= limit;
+    }
+    return sqrt(sum_of_squares / fmax(1, within_count - 1));
+}
+
 /* The excess, `least` or more, that the scatter among this many ranks hardly ever reaches. */
 static double excess_limit(const Profile *profile, const Inquiry *inquiry, TimeKind time,
                            double least, double *scratch)
@@ -97,15 +108,11 @@ static double excess_limit(const Profile *profile, const Inquiry *inquiry, TimeK
     if (count == 0)
         return least;
     double deviations = gsl_cdf_ugaussian_Qinv(FALSE_ALARM_CHANCE / (double)count);
-    double limit = fmax(least, deviations * DEVIATIONS_PER_MAD * healthy_middle(scratch, count));
-    /* The median ignores slow ranks, but among few ranks it often falls short of the scatter. */
-    double sum_of_squares = 0;
-    double healthy_count = 0;
-    for (size_t i = 0; i < count; i++) {
-        sum_of_squares += scratch[i] <= limit ? scratch[i] * scratch[i] : 0;
-        healthy_count += scratch[i] <= limit;
-    }
-    return fmax(limit, deviations * sqrt(sum_of_squares / fmax(1, healthy_count - 1)));
+    /* The limit grows from below, so that the slow ranks stay out of the scatter that sets it. */
+    double limit = fmax(least, FIRST_LIMIT_IN_MEDIANS * healthy_middle(scratch, count));
+    for (int round = 0; round < MOST_ROUNDS; round++)
+        limit = fmax(limit, deviations * scatter_within(scratch, count, limit));
+    return limit;
 }
 
 static int compare_losses(const void *left, const void *right)
