@@ -9,19 +9,27 @@
 /* Appends `before`, then value / 10^decimals with exactly that many decimals. */
 static inline void append_decimal(Text *text, const char *before, int64_t value, int decimals)
 {
-    char digits[32];
-    char *end = digits + sizeof digits;
+    enum { LONGEST_BYTES = 24 };
+    char digits[2 * LONGEST_BYTES] = {0};
+    char *end = digits + LONGEST_BYTES;
     char *start = end;
     uint64_t rest = value < 0 ? -(uint64_t)value : (uint64_t)value;
-    for (int place = 0; rest > 0 || place <= decimals; place++, rest /= 10) {
-        if (place == decimals && place > 0)
-            *--start = '.';
+    for (int place = 0; place < decimals; place++, rest /= 10)
         *--start = (char)('0' + rest % 10);
-    }
+    if (decimals > 0)
+        *--start = '.';
+    do {
+        *--start = (char)('0' + rest % 10);
+        rest /= 10;
+    } while (rest > 0);
     if (value < 0)
         *--start = '-';
-    text_append_bytes(text, before, strlen(before));
-    text_append_bytes(text, start, (size_t)(end - start));
+    size_t before_length = strlen(before);
+    while (!text->chars || text->length + before_length + LONGEST_BYTES >= text->capacity)
+        text->chars = pool_grow(text->pool, text->chars, &text->capacity, 1);
+    /* A copy of fixed size needs no call, and brings the closing NUL along. */
+    memcpy(stpcpy(text->chars + text->length, before), start, LONGEST_BYTES);
+    text->length += before_length + (size_t)(end - start);
 }
 
 static inline void append_integer(Text *text, const char *before, int64_t value)

@@ -27,7 +27,7 @@ void times_in_ticks(const RankStatistics *rank, int64_t times_ns[TIME_COUNT])
     times_ns[TIME_FREE] = statistics_free_ns(rank);
     times_ns[TIME_STAGE] = statistics_stage_ns(rank);
     times_ns[TIME_BUBBLE] = rank->bubble_ns;
-    times_ns[TIME_PREPARING] = 0;
+    times_ns[TIME_PREPARING] = 0; /* the host is not simulated */
     for (int group = 0; group < GROUP_TIME_COUNT; group++)
         times_ns[TIME_IN_GROUP + group] = rank->group_ns[group];
     times_ns[TIME_IN_GROUP + GROUP_DP] += rank->group_ns[GROUP_DP_EP];

@@ -6,4 +6,4 @@
 #include <stdio.h>
 
 /* The last step, or with `every_step` all of them under a `step` column. */
-void ranks_csv_write(FILE *stream, const Simulation *simulation, bool every_step);
+void ranks_csv_write(Pool *pool, FILE *stream, const Simulation *simulation, bool every_step);

@@ -61,7 +61,7 @@ static bool write_table(Pool *pool, Output *output, const char *folder,
     const char *path = text_format(pool, "%s/%s", folder, every_step ? "steps.csv" : "ranks.csv");
     FILE *stream = output_open(output, path, error);
     if (stream)
-        ranks_csv_write(stream, simulation, every_step);
+        ranks_csv_write(pool, stream, simulation, every_step);
     return stream != NULL;
 }
 

@@ -5,7 +5,7 @@
 #include "sim/base/output.h"
 
 /* The link matrix lists the first groups of each kind, up to about this many pairs of ranks. */
-#define INSIGHT_MOST_PAIRS_PER_KIND 4096
+#define INSIGHT_MOST_PAIRS_PER_KIND 2048
 
 /* What one rank sent to another in a step. */
 typedef struct {

@@ -54,8 +54,16 @@ static const char *find_table(Pool *pool, const char *path, Error *error)
     return NULL;
 }
 
-static bool read_strategy(Pool *pool, const ProfileRequest *request, const Table *table,
-                          Profile *profile, Error *error)
+/* A run's ranks.csv is its last step, and only the summary says which that is. */
+static void number_last_step(Table *table, const cJSON *summary)
+{
+    int step_count = cJSON_GetArraySize(json_member(summary, "steps_us"));
+    for (size_t i = 0; !table->has_steps && step_count > 1 && i < table->rows.count; i++)
+        table->rows.items[i].step = step_count - 1;
+}
+
+static bool read_strategy(Pool *pool, const ProfileRequest *request, Table *table, Profile *profile,
+                          Error *error)
 {
     const Layout *given = &request->layout;
     const char *folder = folder_of(pool, table->path);
@@ -71,6 +79,7 @@ static bool read_strategy(Pool *pool, const ProfileRequest *request, const Table
             !layout_read(pool, &json, &recorded, error))
             return false;
         profile->summary_json = json_member(json.root, "busiest_links") ? file.text : NULL;
+        number_last_step(table, json.root);
     }
     return layout_settle(pool, given, &recorded, table, profile, error);
 }

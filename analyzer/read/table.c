@@ -32,6 +32,7 @@ static bool find_columns(Columns *columns, Table *table, Error *error)
     const CsvReader *csv = &columns->csv;
     table->is_from_profiler = csv_column(csv, profiler_column(TIME_COMPUTING)) != CSV_NO_COLUMN;
     columns->step = csv_column(csv, "step");
+    table->has_steps = columns->step != CSV_NO_COLUMN;
     columns->type = table->is_from_profiler ? csv_column(csv, "Type") : CSV_NO_COLUMN;
     columns->tp_index = csv_column(csv, "TP Index");
     columns->dp_index = csv_column(csv, "DP Index");

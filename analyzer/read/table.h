@@ -17,6 +17,7 @@ typedef struct {
 typedef struct {
     const char *path;
     bool is_from_profiler;
+    bool has_steps;
     bool has_indices;
     ARRAY(TableRow) rows; /* never empty */
     int32_t rank_count;   /* the highest rank, plus one */

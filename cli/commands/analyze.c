@@ -223,16 +223,18 @@ static bool analyze(const Invocation *invocation, Error *error)
     if (!analysis)
         return false;
     pool_adopt(invocation->pool, analysis, free_analysis);
-    cs_view view = flags->view ? (cs_view)(flags->view - 1) : view_that_fits(analysis);
+    cs_view view = flags->view        ? (cs_view)(flags->view - 1)
+                   : invocation->json ? CS_VIEW_ALL
+                                      : view_that_fits(analysis);
     const char *text = cs_analysis_json(analysis, view, error);
-    if (!text ||
+    /* With --json only the warnings are read back, and the smallest view has them too. */
+    const char *read_back =
+        text && invocation->json ? cs_analysis_json(analysis, CS_VIEW_DP, error) : text;
+    if (!read_back ||
         (flags->report_path && !cs_analysis_write_report(analysis, flags->report_path, error)))
         return false;
-    const cJSON *result = print_parse(invocation->pool, text);
+    const cJSON *result = print_parse(invocation->pool, read_back);
     if (invocation->json) {
-        text = flags->view ? text : cs_analysis_json(analysis, CS_VIEW_ALL, error);
-        if (!text)
-            return false;
         fputs(text, stdout);
     } else {
         print_findings(result);
