@@ -91,4 +91,3 @@ function useTimeline() {
 useHeatMap();
 if (!byId('timeline-card').hidden) useTimeline();
 note('images', document.images.length);
-note('subject', byId('subject').textContent || '');

@@ -56,7 +56,8 @@ function showBreakdown(parts) {
  * @param {Report} report
  * @param {Part[]} parts
  */
-function verdictOf({ analysis, run }, parts) {
+function verdictOf(report, parts) {
+  const { analysis, run } = report;
   const [whoIsSlow, ...others] = analysis.findings;
   const hasCulprits = analysis.culprits.length > 0;
   const blame = run && run.blame;
@@ -67,7 +68,7 @@ function verdictOf({ analysis, run }, parts) {
     return [blame.verdict, reason, ...analysis.findings];
   }
   if (hasCulprits || totalUs(parts) === 0) return analysis.findings;
-  const largest = parts.reduce((most, part) => (part.timeUs > most.timeUs ? part : most));
+  const largest = meanParts(report).reduce((most, part) => (part.timeUs > most.timeUs ? part : most));
   const share = formatShare(largest.timeUs / totalUs(parts));
   return [`${largest.label} is the largest part of the step: ${share}.`, ...analysis.findings];
 }
@@ -97,7 +98,9 @@ function showHeader(report, parts) {
   const warnings = [...(run ? run.warnings : []), ...analysis.warnings];
   byId('warnings').append(...warnings.map((warning) => make('li', '', warning)));
   byId('warnings-card').hidden = warnings.length === 0;
-  byId('notes').textContent = analysis.notes.map((note) => `Note: ${note}.`).join('\n');
+  const notes = [...analysis.notes];
+  if (!report.timeline) notes.push('step statistics hold no timeline; collsim run --report draws one');
+  byId('notes').textContent = notes.map((note) => `Note: ${note}.`).join('\n');
 }
 
 /** @param {Analysis} analysis */
@@ -141,6 +144,7 @@ function showReport(report) {
   showBreakdown(parts);
   if (run) showRun(run);
   showStages(analysis);
+  if (byId('blame-card').hidden) byId('top-cards').append(byId('stages-card'));
   showInsightFindings(analysis);
   byId('timeline-card').hidden = !report.timeline;
   // The canvases come last, as they measure the room that the rest has left.

@@ -5,7 +5,7 @@
 'use strict';
 
 /** @type {Record<string, string>} */
-const GROUP_COLOURS = { tp: 'amber', cp: 'brown', dp: 'orange', pp: 'violet', ep: 'pink', dp_ep: 'teal' };
+const GROUP_COLOURS = { tp: 'amber', cp: 'brown', dp: 'orange', pp: 'teal', ep: 'pink', dp_ep: 'olive' };
 
 /**
  * @param {Run} run

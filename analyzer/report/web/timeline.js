@@ -145,7 +145,7 @@ class TimelineChart {
       pen.globalAlpha = 1;
       pen.fillRect(left, top + height, width, (-height * computeUs) / (endUs - startUs));
       pen.fillStyle = 'white';
-      if (microBatch >= 0 && width > 8 * String(microBatch).length + 2)
+      if (microBatch >= 0 && width > 12 + 4 * String(lane.passes.length).length)
         pen.fillText(String(microBatch), left + width / 2, top + height / 2 + 1);
     }
     pen.fillStyle = themeColour(GRADIENT_COLOUR);

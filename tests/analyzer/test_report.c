@@ -1,0 +1,81 @@
+/* The report in a browser. report_clicks.js uses it, and notes what it sees as data-* attributes.
+ */
+#include "tests/support/browser.h"
+#include "tests/support/command.h"
+
+#include <string.h>
+
+static const char *use_report(void)
+{
+    const char *page = browse(scratch_path("report.html"), "tests/analyzer/report_clicks.js");
+    /* Only what is shown counts, not the data or the scripts that follow it. */
+    const char *end = strstr(page, "<script");
+    require(end, "the page has no script");
+    return text_format(test_pool(), "%.*s", (int)(end - page), page);
+}
+
+TEST(clicks_on_the_red_cell_lead_to_the_slow_rank)
+{
+    collsim_json(
+        "run examples/workloads/3d-parallel.txt --gpus 256 --fault gpu:101:slow=1.3 --blame "
+        "--report %s",
+        scratch_path("report.html"));
+    const char *page = use_report();
+    assert_contains(page, "Bound by compute. Rank 101 (dp9-pp1-tp1) is slow.</h1>");
+    assert_contains(page, "data-unfolded-1=\"Stages: Ranks 36–39 · dp9-pp0\"");
+    assert_contains(page, "data-unfolded-2=\"Ranks: Rank 100 · dp9-pp1-tp0\"");
+    assert_contains(page, "data-unfolded-3=\"Ranks: Rank 101 · dp9-pp1-tp1\"");
+    assert_contains(page, "data-tooltip=\"Rank 101 · dp9-pp1-tp1\nCompute: ");
+    assert_contains(page, "data-folded=\"TP groups: Ranks 100–103 · dp9-pp1\"");
+    assert_contains(
+        page, "data-repainted=\"true\" data-indicator=\"not_overlapped\" data-map-fits=\"true\"");
+    assert_contains(page, "data-zoomed=\"true\" data-first-pass=\"forward, micro-batch 0\n");
+    assert_contains(page, "data-zoomed-back=\"true\"");
+    assert_contains(page, "<td>With gpu:101:slow=1.3 mended</td>");
+    assert_contains(page, "<td>reducescatter</td>");
+    assert_contains(page, "nvswitch");
+}
+
+TEST(a_large_table_with_markup_in_its_name)
+{
+    Text table = {.pool = test_pool()};
+    text_append(&table, "rank,computing_us,communication_us,overlapped_us,not_overlapped_us,"
+                        "not_overlapped_excl_receive_us,free_us,stage_us,bubble_us\n");
+    for (int rank = 1; rank < 16384; rank++)
+        text_append(&table, "%d,%d,%d,0,%d,0,0,0,0\n", rank, rank == 9003 ? 150 : 100, rank % 7,
+                    rank % 7);
+    const char *path =
+        scratch_file("<img src=x><!--<script>&amp;{{data}}.csv", text_string(&table));
+    collsim_json("analyze '%s' --tp 4 --cp 2 --pp 16 --order tp-cp-pp-dp --view dp --report %s",
+                 path, scratch_path("report.html"));
+    const char *page = use_report();
+    assert_contains(page, "data-unfolded-3=\"Ranks: Rank 9000 · dp70-pp5-cp0-tp0\"");
+    assert_contains(page, "data-tooltip=\"Rank 9003 · dp70-pp5-cp0-tp3\nCompute: 150 µs\"");
+    assert_contains(page, "data-map-fits=\"true\" data-images=\"0\"");
+    assert_contains(page, "&lt;img src=x&gt;&lt;!--&lt;script&gt;&amp;amp;{{data}}.csv</span>");
+    assert_contains(page, "<li>1 of 16,384 ranks (0) missing");
+}
+
+TEST(the_page_needs_no_network_and_a_bad_path_is_named_first)
+{
+    collsim_json("run examples/workloads/data-parallel.txt --out %s", scratch_path("run"));
+    collsim_json("analyze %s --report %s", scratch_path("run"), scratch_path("report.html"));
+    const char *page = read_text(scratch_path("report.html"));
+    assert_null(strstr(page, "://"));
+    assert_contains(page, "\"busiest_links\"");
+    assert_contains(
+        collsim_refusal(2,
+                        "run examples/workloads/data-parallel.txt --fault gpu:0:hang --report %s",
+                        scratch_path("missing/report.html")),
+        "cannot write there");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(clicks_on_the_red_cell_lead_to_the_slow_rank),
+        cmocka_unit_test(a_large_table_with_markup_in_its_name),
+        cmocka_unit_test(the_page_needs_no_network_and_a_bad_path_is_named_first),
+    };
+    return test_status(cmocka_run_group_tests(tests, NULL, NULL));
+}
