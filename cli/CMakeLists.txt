@@ -11,6 +11,30 @@ file(CONFIGURE OUTPUT command_table.c CONTENT
      "#include \"cli/command.h\"\n${declarations}const Command *const COMMANDS[] = {${rows}NULL};\n")
 
 file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS *.c)
+list(FILTER cli_sources EXCLUDE REGEX "/sweep/mpi/relay\\.c$")
 add_executable(collsim ${cli_sources} ${CMAKE_CURRENT_BINARY_DIR}/command_table.c)
 target_link_libraries(collsim PRIVATE collsim_core ${EV_LIBRARY})
 set_target_properties(collsim PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+embed_files(collsim SWEEP_WEB_FILES ${CMAKE_CURRENT_SOURCE_DIR}/sweep/results/web *.html *.css *.js)
+
+# Only collsim-mpi links MPI. collsim starts it under mpirun, from its own folder or from libexec.
+include(GNUInstallDirs)
+set(relay_folder ${CMAKE_INSTALL_LIBEXECDIR}/collsim)
+file(RELATIVE_PATH relay_from_program ${CMAKE_INSTALL_FULL_BINDIR}
+     ${CMAKE_INSTALL_FULL_LIBEXECDIR}/collsim)
+set_source_files_properties(sweep/mpi/ranks.c PROPERTIES COMPILE_DEFINITIONS
+                            RELAY_FOLDER_FROM_PROGRAM="${relay_from_program}")
+option(COLLSIM_MPI "Let sweeps run under mpirun, if MPI is installed" ON)
+if(COLLSIM_MPI)
+  find_package(MPI QUIET COMPONENTS C)
+endif()
+if(COLLSIM_MPI AND MPI_C_FOUND)
+  add_executable(collsim-mpi sweep/mpi/relay.c sweep/run/line_socket.c)
+  target_include_directories(collsim-mpi PRIVATE ${PROJECT_SOURCE_DIR})
+  target_link_libraries(collsim-mpi PRIVATE MPI::MPI_C)
+  set_target_properties(collsim-mpi PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+  add_dependencies(collsim collsim-mpi)
+  install(TARGETS collsim-mpi DESTINATION ${relay_folder})
+else()
+  message(STATUS "Building without MPI, so sweeps span machines only by --shard")
+endif()

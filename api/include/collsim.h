@@ -17,5 +17,6 @@
 #include "collsim/page.h"
 #include "collsim/run.h"
 #include "collsim/run_outputs.h"
-#include "collsim/workload.h"
+#include "collsim/search.h"
 #include "collsim/topo.h"
+#include "collsim/workload.h"

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "collsim/cluster.h"
+#include "collsim/document.h"
+#include "collsim/options.h"
+
+#include <stdint.h>
+
+/* Zeroed, it asks for the ten best of all layouts. */
+typedef struct {
+    /* The values to try, such as "4,8" or "none,full"; NULL for all that divide. */
+    const char *tp, *cp, *pp, *chunks, *ep, *micro_batch, *recompute, *zero;
+    int64_t best_count;
+    int64_t memory_bytes; /* that a layout may use on a GPU; 0 for all of it */
+    bool exhaustive;      /* simulate every layout that fits; the result is the same */
+    /* Called now and then with the layouts dealt with and their total; may be NULL. */
+    void (*on_progress)(void *context, int64_t done, int64_t total);
+    void *context;
+} cs_search_request;
+
+/*
+ * The fastest layouts that fit in memory. The options name the model, "gpus" and "global-batch",
+ * and whatever else all layouts share. When nothing fits, the error says by how much.
+ */
+cs_document *cs_search(const cs_search_request *request, const cs_cluster *cluster,
+                       const cs_options *options, cs_error *error);

@@ -1,0 +1,126 @@
+#include "cli/sweep/mpi/ranks.h"
+
+#include "cli/sweep/run/child.h"
+#include "sim/base/text.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define DISMISSAL "stop"
+
+static bool is_one_of_several_ranks(void)
+{
+    static const char *const SIZE_VARIABLES[] = {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE"};
+    for (size_t i = 0; i < COUNT_OF(SIZE_VARIABLES); i++) {
+        const char *size = getenv(SIZE_VARIABLES[i]);
+        if (size && strtol(size, NULL, 10) > 1)
+            return true;
+    }
+    return false;
+}
+
+/* Beside the program in a build folder, or where it is installed. */
+static const char *find_relay(Pool *pool)
+{
+    static const char *const FOLDERS[] = {".", RELAY_FOLDER_FROM_PROGRAM};
+    char program[PATH_MAX] = "";
+    char *slash =
+        readlink("/proc/self/exe", program, sizeof program - 1) > 0 ? strrchr(program, '/') : NULL;
+    for (size_t i = 0; slash && i < COUNT_OF(FOLDERS); i++) {
+        const char *path =
+            text_format(pool, "%.*s/%s/collsim-mpi", (int)(slash - program), program, FOLDERS[i]);
+        if (access(path, X_OK) == 0)
+            return path;
+    }
+    return NULL;
+}
+
+void ranks_send(const Ranks *ranks, int destination, const char *text)
+{
+    char prefix[16];
+    snprintf(prefix, sizeof prefix, "%d ", destination);
+    line_socket_send(&ranks->socket, prefix, text); /* a lost relay is noticed when reading */
+}
+
+static void leave(void *resource)
+{
+    Ranks *ranks = resource;
+    for (int other = 1; ranks->rank == 0 && other < ranks->size; other++)
+        ranks_send(ranks, other, DISMISSAL);
+    /* A gentle end waits for all ranks, and the others may not know that this one is leaving. */
+    child_end(ranks->relay, &ranks->socket, ranks->rank == 0 || ranks->is_dismissed);
+}
+
+static bool start_relay(Pool *pool, Ranks *ranks, Error *error)
+{
+    const char *path = find_relay(pool);
+    if (!path)
+        return bad_input(error, "this collsim was built without MPI; install libopenmpi-dev and "
+                                "build it again, or use --shard");
+    ranks->relay = child_fork(&ranks->socket, error);
+    if (ranks->relay < 0)
+        return false;
+    if (ranks->relay == 0) {
+        dup2(ranks->socket.fd, STDIN_FILENO);
+        execl(path, path, (char *)NULL);
+        _exit(127);
+    }
+    pool_adopt(pool, ranks, leave);
+    char *place = line_socket_wait(&ranks->socket);
+    if (!place)
+        return cannot_finish(error,
+                             "MPI did not start; use the mpirun that collsim was built with");
+    ranks->rank = (int)strtol(place, &place, 10);
+    ranks->size = (int)strtol(place, NULL, 10);
+    return true;
+}
+
+Ranks *ranks_join(Pool *pool, Error *error)
+{
+    Ranks *ranks = pool_new(pool, Ranks);
+    ranks->size = 1;
+    return !is_one_of_several_ranks() || start_relay(pool, ranks, error) ? ranks : NULL;
+}
+
+static void deliver(Ranks *ranks)
+{
+    for (char *line; !ranks->loop->has_ended && (line = line_socket_next(&ranks->socket));) {
+        int source = (int)strtol(line, &line, 10);
+        ranks->is_dismissed = strcmp(line + 1, DISMISSAL) == 0;
+        if (ranks->is_dismissed)
+            loop_end(ranks->loop);
+        else
+            ranks->listener(ranks->context, source, line + 1);
+    }
+}
+
+static void on_readable(struct ev_loop *events, ev_io *watcher, int kinds)
+{
+    (void)events;
+    (void)kinds;
+    Ranks *ranks = watcher->data;
+    if (ranks->loop->has_ended || line_socket_fill(&ranks->socket)) {
+        deliver(ranks);
+        return;
+    }
+    error_set(ranks->loop->error, ERROR_CANNOT_FINISH,
+              "MPI has stopped; the same command resumes the sweep");
+    loop_fail(ranks->loop);
+}
+
+void ranks_listen(Ranks *ranks, Loop *loop, RanksListener *listener, void *context)
+{
+    if (ranks->size == 1)
+        return;
+    ranks->loop = loop;
+    ranks->listener = listener;
+    ranks->context = context;
+    ev_io_init(&ranks->readable, on_readable, ranks->socket.fd, EV_READ);
+    ranks->readable.data = ranks;
+    ev_io_start(loop->events, &ranks->readable);
+    /* Lines may have come along with the relay's first. */
+    deliver(ranks);
+}

@@ -1,0 +1,27 @@
+/* The other ranks of an MPI job, reached through relay.c. */
+#pragma once
+
+#include "cli/sweep/run/line_socket.h"
+#include "cli/sweep/run/loop.h"
+
+#include <sys/types.h>
+
+typedef void RanksListener(void *context, int source, const char *text);
+
+typedef struct {
+    int rank, size; /* 0 and 1 outside mpirun */
+    bool is_dismissed;
+    pid_t relay;
+    LineSocket socket;
+    Loop *loop;
+    ev_io readable;
+    RanksListener *listener;
+    void *context;
+} Ranks;
+
+/* Starts MPI only under mpirun. Destroying the pool on rank 0 dismisses the other ranks. */
+Ranks *ranks_join(Pool *pool, Error *error);
+
+/* Being dismissed ends the loop, and losing MPI fails it. */
+void ranks_listen(Ranks *ranks, Loop *loop, RanksListener *listener, void *context);
+void ranks_send(const Ranks *ranks, int destination, const char *text);

@@ -1,0 +1,64 @@
+/* What a sweep covers: keys that are fixed, and axes whose every combination is a point. */
+#pragma once
+
+#include "sim/base/text.h"
+
+#define PLAN_MAX_POINTS 1000000
+
+typedef enum { SUBJECT_WORKLOAD, SUBJECT_MODEL, SUBJECT_BENCH, SUBJECT_SEARCH } Subject;
+
+/* A flag's name, a cluster key, or one of "workload", "bench", "size" and "cluster". */
+typedef struct {
+    const char *name;
+    TextList values;    /* as typed; one for a fixed key */
+    const char *origin; /* a flag or "file:line", for messages */
+    const char *folder; /* that relative paths start from; NULL for the working folder */
+    size_t stride;      /* of an axis: the points from one value to the next */
+} Key;
+
+typedef ARRAY(Key) Keys;
+
+/* Start one with `Plan plan = {.pool = pool};`. */
+typedef struct {
+    Pool *pool;
+    Keys fixed;
+    Keys axes; /* the last changes fastest */
+    Subject subject;
+    size_t point_count;
+} Plan;
+
+/* A key replaces an earlier one of its name, fixed or varied; only faults add up. */
+void plan_fix(Plan *plan, const char *name, const char *value, const char *origin,
+              const char *folder);
+bool plan_vary(Plan *plan, Key axis, Error *error);
+
+/* Once all keys are in: finds the subject, unless it is a search, and numbers the points. */
+bool plan_finish(Plan *plan, Error *error);
+
+bool key_is(const Key *key, const char *name);
+const Key *keys_find(const Keys *keys, const char *name);
+/* Varied or fixed; NULL if neither. */
+const Key *plan_find(const Plan *plan, const char *name);
+
+/* The fixed keys and then the axes; NULL once `index` is past the last. */
+const Key *plan_key_at(const Plan *plan, size_t index);
+
+static inline size_t key_position(const Key *key, size_t point)
+{
+    return key->stride ? point / key->stride % key->values.count : 0;
+}
+
+static inline const char *key_value(const Key *key, size_t point)
+{
+    return key->values.items[key_position(key, point)];
+}
+
+/* The file that one of the key's values names, or NULL if it is a preset, a word or a number. */
+const char *key_file(Pool *pool, const Key *key, const char *value);
+
+/* "algo=ring size=1M", without the axes in `omitted`, a bit for each. */
+const char *plan_describe(Pool *pool, const Plan *plan, size_t point, unsigned omitted);
+
+/* The point that agrees with this one on the axes in `kept`, and has the first value of the rest.
+ */
+size_t plan_project(const Plan *plan, size_t point, unsigned kept);

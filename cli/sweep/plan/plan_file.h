@@ -1,0 +1,12 @@
+/* Sweep files: {"format": 1, "fixed": {KEY: VALUE}, "vary": {KEY: [VALUES]}}. */
+#pragma once
+
+#include "cli/sweep/plan/plan.h"
+#include "sim/base/json_read.h"
+#include "sim/base/json_write.h"
+
+/* Adds the file's keys to the plan. `json` is left holding the whole file. */
+bool plan_file_read(Plan *plan, const char *path, JsonFile *json, Error *error);
+
+/* "fixed" and "vary", as members of the open object. */
+void plan_file_put(const Plan *plan, JsonWriter *json);

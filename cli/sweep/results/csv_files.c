@@ -1,0 +1,82 @@
+#include "cli/sweep/results/formats.h"
+
+#include "sim/base/csv.h"
+#include "sim/base/quantity.h"
+#include "sim/base/ticks.h"
+
+#include <math.h>
+
+static void put_text(Text *line, const char *cell)
+{
+    csv_append_text(line, cell ? cell : "");
+    text_append_bytes(line, ",", 1);
+}
+
+static void put_time(Text *line, double time_ns)
+{
+    text_append(line, "%s,", isnan(time_ns) ? "" : format_microseconds(ticks_round(time_ns)).text);
+}
+
+static void end_line(Text *line, FILE *stream)
+{
+    line->chars[line->length - 1] = '\n';
+    fwrite(line->chars, 1, line->length, stream);
+    line->length = 0;
+}
+
+/* Their names if `point` is NULL. */
+static void put_axes(Text *line, const Plan *plan, const size_t *point, unsigned omitted)
+{
+    for (size_t i = 0; i < plan->axes.count; i++) {
+        const Key *axis = &plan->axes.items[i];
+        if (!(omitted >> i & 1))
+            put_text(line, point ? key_value(axis, *point) : axis->name);
+    }
+}
+
+static void put_cells(Text *line, const Plan *plan, const char *const *cells)
+{
+    for (int cell = 0; cell < CELL_COUNT; cell++)
+        if (cell >= CELL_REASON || (cell < CELL_COMPUTING) == (plan->subject == SUBJECT_BENCH))
+            put_text(line, cells[cell]);
+}
+
+void write_points_csv(Pool *pool, const Ranking *ranking, FILE *stream)
+{
+    const Plan *plan = ranking->plan;
+    Text line = {.pool = pool};
+    put_axes(&line, plan, NULL, 0);
+    text_append(&line, "status,iteration_us,");
+    put_cells(&line, plan, CELL_NAMES);
+    end_line(&line, stream);
+    for (size_t point = 0; point < plan->point_count; point++) {
+        const Row *row = &ranking->rows[point];
+        if (row->status == ROW_PENDING)
+            continue;
+        put_axes(&line, plan, &point, 0);
+        put_text(&line, ROW_STATUS_NAMES[row->status]);
+        put_text(&line, row->status == ROW_OK ? format_microseconds(row->time_ns).text : NULL);
+        put_cells(&line, plan, row->cells);
+        end_line(&line, stream);
+    }
+}
+
+void write_ranking_csv(Pool *pool, const Ranking *ranking, FILE *stream)
+{
+    Text line = {.pool = pool};
+    put_axes(&line, ranking->plan, NULL, ranking->seed_axes);
+    text_append(&line, "rank,seeds,mean_us,deviation_us,low_us,high_us,over_best,remark,");
+    end_line(&line, stream);
+    for (size_t i = 0; i < ranking->choices.count; i++) {
+        const Choice *choice = &ranking->choices.items[i];
+        put_axes(&line, ranking->plan, &choice->point, ranking->seed_axes);
+        text_append(&line, "%zu,%zu,", choice->rank, choice->sample_count);
+        put_time(&line, choice->mean_ns);
+        put_time(&line, choice->deviation_ns);
+        put_time(&line, choice_low_ns(choice));
+        put_time(&line, choice->mean_ns + choice->margin_ns);
+        text_append(&line, isfinite(choice->over_best) ? "%.6f," : ",", choice->over_best);
+        put_text(&line, ranking_remark(pool, ranking, choice));
+        end_line(&line, stream);
+    }
+}

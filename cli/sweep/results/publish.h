@@ -1,0 +1,12 @@
+#pragma once
+
+#include "cli/sweep/store/folder.h"
+
+typedef struct {
+    bool as_json;
+    size_t top; /* see print_ranking */
+} Display;
+
+/* Writes the folder's results and prints the ranking. Fails too if all the points have failed. */
+bool publish_results(const Folder *folder, const Plan *plan, const Row *rows, Display display,
+                     Error *error);

@@ -1,0 +1,161 @@
+#include "cli/sweep/results/ranking.h"
+
+#include "cli/sweep/results/findings.h"
+
+#include <gsl/gsl_cdf.h>
+#include <gsl/gsl_statistics_double.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define CONFIDENCE 0.95
+
+static const Row *seed_row(const Ranking *ranking, const Choice *choice, size_t seed)
+{
+    return &ranking->rows[choice->point + seed * ranking->seed_stride];
+}
+
+/* Half the width of Student's confidence interval for the mean. */
+static double margin_of(const double *samples, size_t count)
+{
+    if (count < 2)
+        return NAN;
+    return gsl_cdf_tdist_Pinv((1 + CONFIDENCE) / 2, (double)(count - 1)) *
+           gsl_stats_sd(samples, 1, count) / sqrt((double)count);
+}
+
+static void summarise(const Ranking *ranking, Choice *choice, double *samples)
+{
+    size_t count = 0;
+    choice->fits = true;
+    for (size_t seed = 0; seed < ranking->seed_count; seed++) {
+        const Row *row = seed_row(ranking, choice, seed);
+        if (row->status == ROW_OK)
+            samples[count++] = (double)row->time_ns;
+        if (row->cells[CELL_FITS] && strcmp(row->cells[CELL_FITS], "false") == 0)
+            choice->fits = false;
+    }
+    choice->sample_count = count;
+    choice->has_all_seeds = count == ranking->seed_count;
+    choice->mean_ns = gsl_stats_mean(samples, 1, count);
+    choice->deviation_ns = count > 1 ? gsl_stats_sd(samples, 1, count) : NAN;
+    choice->margin_ns = margin_of(samples, count);
+}
+
+/* A paired t-test, since choices that share a seed share its luck. */
+static bool are_tied(const Ranking *ranking, const Choice *one, const Choice *other,
+                     double *differences)
+{
+    size_t count = 0;
+    for (size_t seed = 0; seed < ranking->seed_count; seed++) {
+        const Row *first = seed_row(ranking, one, seed);
+        const Row *second = seed_row(ranking, other, seed);
+        if (first->status == ROW_OK && second->status == ROW_OK)
+            differences[count++] = (double)(first->time_ns - second->time_ns);
+    }
+    if (count < 2)
+        return ranking->seed_count > 1 || one->mean_ns == other->mean_ns;
+    return fabs(gsl_stats_mean(differences, 1, count)) <= margin_of(differences, count);
+}
+
+static int compare_choices(const void *left, const void *right)
+{
+    const Choice *a = left;
+    const Choice *b = right;
+    if (a->group != b->group)
+        return a->group < b->group ? -1 : 1;
+    if (a->fits != b->fits)
+        return a->fits ? -1 : 1;
+    if (a->has_all_seeds != b->has_all_seeds)
+        return a->has_all_seeds ? -1 : 1;
+    if (a->mean_ns != b->mean_ns)
+        return a->mean_ns < b->mean_ns ? -1 : 1;
+    return a->point < b->point ? -1 : 1;
+}
+
+static void classify_axes(Ranking *ranking)
+{
+    static const char *const WORK_KEYS[] = {
+        "workload", "bench", "size",     "model", "gpus",  "global-batch", "seq",  "layers",
+        "hidden",   "heads", "kv-heads", "ffn",   "vocab", "experts",      "topk", NULL};
+    bool has_contest = false;
+    for (size_t i = 0; i < ranking->plan->axes.count; i++) {
+        const Key *axis = &ranking->plan->axes.items[i];
+        if (key_is(axis, "seed")) {
+            ranking->seed_axes = 1U << i;
+            ranking->seed_count = axis->values.count;
+            ranking->seed_stride = axis->stride;
+        } else if (word_index(axis->name, WORK_KEYS) >= 0) {
+            ranking->work_axes |= 1U << i;
+        } else {
+            has_contest = true;
+        }
+    }
+    /* With nothing else varied, these are what the user means to compare. */
+    if (!has_contest)
+        ranking->work_axes = 0;
+}
+
+static void give_ranks(Ranking *ranking, double *samples)
+{
+    const Choice *best = NULL;
+    for (size_t i = 0; i < ranking->choices.count; i++) {
+        Choice *choice = &ranking->choices.items[i];
+        if (!best || best->group != choice->group)
+            best = choice;
+        choice->rank = (size_t)(choice - best) + 1;
+        choice->over_best = choice->mean_ns == best->mean_ns ? 1 : choice->mean_ns / best->mean_ns;
+        if (choice != best && are_tied(ranking, choice, best, samples))
+            choice->tied_with = 1;
+        else if (choice != best && are_tied(ranking, choice, choice - 1, samples))
+            choice->tied_with = choice->rank - 1;
+    }
+}
+
+Ranking ranking_make(Pool *pool, const Plan *plan, const Row *rows)
+{
+    Ranking ranking = {.plan = plan, .rows = rows, .seed_count = 1};
+    classify_axes(&ranking);
+    double *samples = pool_array(pool, double, ranking.seed_count);
+    for (size_t point = 0; point < plan->point_count; point++) {
+        ranking.status_counts[rows[point].status]++;
+        if (plan_project(plan, point, ranking.seed_axes) != 0)
+            continue;
+        Choice choice = {.point = point, .group = plan_project(plan, point, ranking.work_axes)};
+        summarise(&ranking, &choice, samples);
+        if (choice.sample_count > 0)
+            array_push(pool, &ranking.choices, choice);
+    }
+    if (ranking.choices.count > 0)
+        qsort(ranking.choices.items, ranking.choices.count, sizeof(Choice), compare_choices);
+    give_ranks(&ranking, samples);
+    findings_add_crossovers(pool, &ranking);
+    findings_add_warnings(pool, &ranking);
+    return ranking;
+}
+
+double ranking_mean(const Ranking *ranking, const Choice *choice, Cell cell)
+{
+    double sum = 0;
+    for (size_t seed = 0; seed < ranking->seed_count; seed++) {
+        const Row *row = seed_row(ranking, choice, seed);
+        if (row->status == ROW_OK)
+            sum += row->cells[cell] ? strtod(row->cells[cell], NULL) : NAN;
+    }
+    return sum / (double)choice->sample_count;
+}
+
+const char *ranking_remark(Pool *pool, const Ranking *ranking, const Choice *choice)
+{
+    Text text = {.pool = pool};
+    if (!choice->fits)
+        text_append(&text, "; does not fit in memory");
+    if (!choice->has_all_seeds)
+        text_append(&text, "; only %zu of %zu seeds gave a time", choice->sample_count,
+                    ranking->seed_count);
+    if (choice->tied_with)
+        text_append(&text, "; %s rank %zu",
+                    ranking->seed_count > 1 ? "cannot be told apart from" : "the same time as",
+                    choice->tied_with);
+    return text.length ? text.chars + strlen("; ") : "";
+}

@@ -1,0 +1,50 @@
+/*
+ * Points that differ only in their seed are one choice. Choices are ranked by mean time among those
+ * that do the same work: a small message is not a better choice than a large one.
+ */
+#pragma once
+
+#include "cli/sweep/plan/plan.h"
+#include "cli/sweep/store/row.h"
+
+typedef struct {
+    size_t point;        /* with the first seed */
+    size_t group;        /* the first point that does the same work */
+    size_t sample_count; /* seeds that gave a time; at least 1 */
+    bool has_all_seeds, fits;
+    double mean_ns;
+    double deviation_ns, margin_ns; /* NaN for one sample; the 95% interval is mean +- margin */
+    size_t rank;                    /* from 1 in its group */
+    size_t tied_with;               /* a better rank that it cannot be told from, or 0 */
+    double over_best;               /* its mean over that of rank 1 */
+} Choice;
+
+typedef struct {
+    const Plan *plan;
+    const Row *rows; /* by point */
+    size_t status_counts[ROW_TIMEOUT + 1];
+    size_t seed_count, seed_stride;
+    unsigned seed_axes, work_axes; /* a bit for each */
+    ARRAY(Choice) choices;         /* by group, then by rank */
+    TextList crossovers;
+    TextList warnings;
+} Ranking;
+
+Ranking ranking_make(Pool *pool, const Plan *plan, const Row *rows);
+
+/* The mean of a cell over a choice's seeds; NaN if it has none. */
+double ranking_mean(const Ranking *ranking, const Choice *choice, Cell cell);
+
+/* Whatever a reader must know before trusting the choice's rank; may be empty. */
+const char *ranking_remark(Pool *pool, const Ranking *ranking, const Choice *choice);
+
+static inline bool row_has_failed(const Row *row)
+{
+    return row->status != ROW_PENDING && row->status != ROW_OK;
+}
+
+/* The low end of the interval, which few seeds can push below any real time. */
+static inline double choice_low_ns(const Choice *choice)
+{
+    return choice->margin_ns > choice->mean_ns ? 0 : choice->mean_ns - choice->margin_ns;
+}

@@ -1,0 +1,81 @@
+#include "cli/sweep/results/formats.h"
+
+#include "cli/sweep/results/grid.h"
+#include "sim/base/quantity.h"
+
+#include <math.h>
+
+enum { SCREEN_ROWS = 40, MOST_FAILURES = 5 };
+
+static void put_axes(Grid *grid, const Plan *plan, size_t point, unsigned axes, bool is_blank)
+{
+    for (size_t i = 0; i < plan->axes.count; i++)
+        if (axes >> i & 1)
+            grid_put(grid, plan->axes.items[i].name, "%s",
+                     is_blank ? "" : key_value(&plan->axes.items[i], point));
+}
+
+static void put_choice(Grid *grid, const Ranking *ranking, const Choice *choice)
+{
+    const Plan *plan = ranking->plan;
+    bool has_spread = choice->sample_count > 1;
+    double busbw_gbs = ranking_mean(ranking, choice, CELL_BUSBW);
+    double tokens_per_s = ranking_mean(ranking, choice, CELL_TOKENS);
+    double mfu = ranking_mean(ranking, choice, CELL_MFU);
+    double memory_bytes = ranking_mean(ranking, choice, CELL_MEMORY);
+    put_axes(grid, plan, choice->point, ranking->work_axes, choice->rank > 1);
+    grid_put(grid, "#rank", "%zu", choice->rank);
+    put_axes(grid, plan, choice->point, ~(ranking->work_axes | ranking->seed_axes), false);
+    grid_put(grid, ranking->seed_count > 1 ? "#mean time" : "#time", "%s",
+             format_duration(choice->mean_ns).text);
+    grid_put(grid, "#95% interval", has_spread ? "± %s" : "",
+             format_duration(has_spread ? choice->margin_ns : 0).text);
+    grid_put(grid, "#std dev", "%s", has_spread ? format_duration(choice->deviation_ns).text : "");
+    grid_put(grid, "#vs best", choice->rank > 1 && isfinite(choice->over_best) ? "%+.1f%%" : "",
+             100 * (choice->over_best - 1));
+    grid_put(grid, "#bus GB/s", isnan(busbw_gbs) ? "" : "%.2f", busbw_gbs);
+    grid_put(grid, "#tokens/s", "%s",
+             isnan(tokens_per_s) ? "" : format_count(llround(tokens_per_s)).text);
+    grid_put(grid, "#MFU", isnan(mfu) ? "" : "%.1f%%", 100 * mfu);
+    grid_put(grid, "#memory", "%s", isnan(memory_bytes) ? "" : format_size(memory_bytes).text);
+    grid_put(grid, "", "%s", ranking_remark(grid->pool, ranking, choice));
+    grid_end_row(grid);
+}
+
+static void print_failures(Pool *pool, const Ranking *ranking)
+{
+    size_t count = 0;
+    for (size_t point = 0; point < ranking->plan->point_count; point++) {
+        const Row *row = &ranking->rows[point];
+        if (!row_has_failed(row) || ++count > MOST_FAILURES)
+            continue;
+        char *reason = text_copy(pool, row->cells[CELL_REASON] ? row->cells[CELL_REASON] : "");
+        text_make_printable(reason);
+        printf("%s  %s: %s: %s\n", count == 1 ? "\nPoints with no time:\n" : "",
+               plan_describe(pool, ranking->plan, point, 0), ROW_STATUS_NAMES[row->status], reason);
+    }
+    if (count > MOST_FAILURES)
+        printf("  and %s more\n", format_count((int64_t)(count - MOST_FAILURES)).text);
+}
+
+void print_ranking(Pool *pool, const Ranking *ranking, size_t top)
+{
+    size_t group_count = 0;
+    for (size_t i = 0; i < ranking->choices.count; i++)
+        group_count += ranking->choices.items[i].rank == 1;
+    size_t most_rows = top ? SIZE_MAX : SCREEN_ROWS;
+    if (top == 0)
+        top = group_count > 0 && group_count < SCREEN_ROWS ? SCREEN_ROWS / group_count : 1;
+    Grid grid = {.pool = pool};
+    for (size_t i = 0; i < ranking->choices.count && grid.row_count < most_rows; i++)
+        if (ranking->choices.items[i].rank <= top)
+            put_choice(&grid, ranking, &ranking->choices.items[i]);
+    grid_print(&grid);
+    if (grid.row_count < ranking->choices.count)
+        printf("(the best %s of %s choices; --top shows more)\n",
+               format_count((int64_t)grid.row_count).text,
+               format_count((int64_t)ranking->choices.count).text);
+    for (size_t i = 0; i < ranking->crossovers.count; i++)
+        printf("%s%s\n", i ? "" : "\n", ranking->crossovers.items[i]);
+    print_failures(pool, ranking);
+}

@@ -1,0 +1,228 @@
+// The page of a sweep: its verdict, plots along any of its axes, the ranking and the failures.
+/* global pageData, byId, make, fillTable, fillFacts, makeBar, makeSwatch, formatCount, formatDuration,
+   formatBytes, formatShare, onRedraw, makeScale, drawPlot */
+'use strict';
+
+const sweep = /** @type {Sweep} */ (pageData());
+const COLOURS = ['blue', 'orange', 'teal', 'violet', 'amber', 'pink', 'brown', 'red', 'grey'];
+const MOST_PANELS = 24;
+const MOST_TABLE_ROWS = 1000;
+/** Seeds are averaged, so they are no axis here. */
+const axes = Object.keys(sweep.vary).filter((name) => name.toLowerCase() !== 'seed');
+
+/** @type {Metric[]} */
+const METRICS = [
+  { name: 'Time', of: (choice) => choice.iteration_us, format: formatDuration },
+  { name: 'Time over the best', of: (choice) => choice.over_best,
+    format: (ratio) => `${Number(ratio.toFixed(3))}×` },
+  { name: 'Bus bandwidth', of: (choice) => choice.busbw_gbs,
+    format: (gbs) => `${Number(gbs.toPrecision(4))} GB/s` },
+  { name: 'Tokens per second', of: (choice) => choice.tokens_per_s,
+    format: (rate) => formatCount(Math.round(rate)) },
+  { name: 'MFU', of: (choice) => choice.mfu, format: formatShare },
+  { name: 'Memory', of: (choice) => choice.memory_bytes, format: formatBytes },
+];
+const metrics = METRICS.filter((metric) => sweep.ranking.some((choice) => hasValue(metric, choice)));
+
+/**
+ * @param {Metric} metric
+ * @param {Choice} choice
+ */
+function hasValue(metric, choice) {
+  return typeof metric.of(choice) === 'number';
+}
+
+/** @param {Record<string, string | string[]>} values */
+function describe(values, names = Object.keys(values)) {
+  return names.map((name) => `${name}=${values[name]}`).join(', ');
+}
+
+/** @param {string} id */
+function selectById(id) {
+  return /** @type {HTMLSelectElement} */ (byId(id));
+}
+
+function verdict() {
+  const [best, second] = sweep.ranking;
+  if (!best) return 'No point gave a time';
+  if (sweep.ranked_within.length > 0) {
+    const contest = axes.filter((name) => !sweep.ranked_within.includes(name));
+    return `The fastest ${contest.join(' and ')} for each ${sweep.ranked_within.join(' and ')}`;
+  }
+  const time = formatDuration(best.iteration_us);
+  if (best.fits === false) return 'No choice fits in memory';
+  if (!second) return axes.length > 0 ? `${describe(best.values)} takes ${time}` : `It takes ${time}`;
+  if (second.tied_with === 1) return `The fastest choices cannot be told apart, at ${time}`;
+  return `${describe(best.values)} is fastest, at ${time}`;
+}
+
+function showHeader() {
+  byId('subject').textContent = describe(sweep.fixed);
+  byId('verdict').textContent = document.title = verdict();
+  byId('crossovers').append(...sweep.crossovers.map((line) => make('p', '', line)));
+  /** @type {[string, string][]} */
+  const varied = Object.entries(sweep.vary).map(([name, values]) =>
+    [name, `${formatCount(values.length)} value${values.length === 1 ? '' : 's'}`]);
+  fillFacts(byId('facts'), [['Points', formatCount(sweep.points - sweep.pending)],
+    ['Failed', formatCount(sweep.failures.length)], ...varied]);
+  byId('warnings-card').hidden = sweep.warnings.length === 0;
+  byId('warnings').append(...sweep.warnings.map((line) => make('li', '', line)));
+}
+
+/** @param {Choice} choice */
+function formatInterval(choice) {
+  return choice.high_us === undefined ? '' : `± ${formatDuration(choice.high_us - choice.iteration_us)}`;
+}
+
+/**
+ * @param {Choice} choice
+ * @param {Metric} metric
+ * @returns {Mark}
+ */
+function markOf(choice, metric) {
+  const value = Number(metric.of(choice));
+  const range = metric === METRICS[0] ? { low: choice.low_us, high: choice.high_us } : {};
+  const time = `${formatDuration(choice.iteration_us)} ${formatInterval(choice)}`;
+  const lines = [metric === METRICS[0] ? '' : metric.format(value), time, describe(choice.values),
+    choice.remark];
+  return { value, ...range, isHollow: choice.fits === false, tooltip: lines.filter(Boolean) };
+}
+
+/** @type {Map<string, HTMLSelectElement>} the value shown of each axis that the plots do not span */
+const filters = new Map();
+
+function drawPlots() {
+  const metric = metrics[selectById('metric').selectedIndex];
+  const spanned = ['across', 'series', 'panels'].map((id) => selectById(id).value);
+  const [labels, colours, panels] = spanned.map((name) => (name ? sweep.vary[name] : ['']));
+  const fixed = [...filters].filter(([name, select]) => {
+    /** @type {HTMLElement} */ (select.parentElement).hidden = spanned.includes(name);
+    return !spanned.includes(name);
+  });
+  const marks = new Map(sweep.ranking
+    .filter((choice) => hasValue(metric, choice))
+    .filter((choice) => fixed.every(([name, select]) => choice.values[name] === select.value))
+    .map((choice) =>
+      [JSON.stringify(spanned.map((name) => choice.values[name] || '')), markOf(choice, metric)]));
+  const isLine = labels.length > 3 && labels.every((label) => /^\d/.test(label));
+  const scale = makeScale([...marks.values()].flatMap((mark) => [mark.value, mark.high || mark.value]),
+    isLine);
+  const shown = panels.slice(0, MOST_PANELS);
+  const canvases = shown.map(() => document.createElement('canvas'));
+  byId('plots').replaceChildren(...shown.map((panel, i) =>
+    make('div', '', make('h2', '', panel && `${spanned[2]}=${panel}`), canvases[i])));
+  shown.forEach((panel, i) => {
+    canvases[i].setAttribute('role', 'img');
+    canvases[i].setAttribute('aria-label', `${metric.name} against ${spanned[0]}`);
+    const series = colours.slice(0, COLOURS.length).map((name, place) => ({
+      colour: COLOURS[place],
+      marks: labels.map((label) => marks.get(JSON.stringify([label, name, panel]))),
+    }));
+    drawPlot(canvases[i], { labels, series, isLine, scale, format: metric.format });
+  });
+  byId('legend').replaceChildren(...colours.slice(0, spanned[1] ? COLOURS.length : 0)
+    .map((name, place) => makeSwatch(COLOURS[place], name)));
+  byId('plots-hint').textContent = [
+    [...marks.values()].some((mark) => mark.high) && 'Whiskers are 95% confidence intervals.',
+    [...marks.values()].some((mark) => mark.isHollow) && 'What is hollow does not fit in memory.',
+    colours.length > COLOURS.length && `Only the first ${COLOURS.length} of ${spanned[1]} are drawn.`,
+    panels.length > MOST_PANELS && `Only the first ${MOST_PANELS} plots are drawn.`,
+  ].filter(Boolean).join(' ');
+}
+
+function showPlots() {
+  if (axes.length === 0 || sweep.ranking.length === 0) return;
+  byId('plots-card').hidden = false;
+  const byLength = [...axes].sort((a, b) => sweep.vary[b].length - sweep.vary[a].length);
+  const across = byLength.find((name) => sweep.ranked_within.includes(name)) || byLength[0];
+  const others = axes.filter((name) => name !== across)
+    .sort((a, b) => Number(b === 'algo') - Number(a === 'algo'));
+  const roles = ['across', 'series', 'panels'].map(selectById);
+  roles.forEach((select, role) => {
+    select.append(...(role > 0 ? ['', ...axes] : axes).map((name) => new Option(name || 'none', name)));
+    select.value = [across, ...others][role] || '';
+    /** @type {HTMLElement} */ (select.parentElement).hidden = role >= axes.length;
+    let before = select.value;
+    select.onfocus = () => { before = select.value; };
+    select.onchange = () => {
+      // An axis has one role, so the control that had it takes this one's.
+      const rival = roles.find((other) => other !== select && select.value && other.value === select.value);
+      if (rival === roles[0] && !before) select.value = '';
+      else if (rival) rival.value = before;
+      before = select.value;
+      drawPlots();
+    };
+  });
+  for (const name of axes) {
+    const select = document.createElement('select');
+    select.append(...sweep.vary[name].map((value) => new Option(value, value)));
+    select.value = sweep.ranking[0].values[name];
+    select.onchange = drawPlots;
+    filters.set(name, select);
+    byId('filters').append(make('label', '', `at ${name} `, select));
+  }
+  selectById('metric').append(...metrics.map((metric) => new Option(metric.name)));
+  selectById('metric').onchange = drawPlots;
+  onRedraw(drawPlots);
+}
+
+/** @type {['computing_us' | 'exposed_us' | 'bubble_us', string, string][]} */
+const TIME_PARTS = [['computing_us', 'blue', 'compute'], ['exposed_us', 'orange', 'exposed communication'],
+  ['bubble_us', 'violet', 'pipeline bubble']];
+
+/**
+ * @param {Choice} choice
+ * @param {number} longestUs
+ */
+function makeTimeBar(choice, longestUs) {
+  const parts = TIME_PARTS.map(([key, colour, title]) =>
+    ({ share: (choice[key] || 0) / longestUs, colour, title }));
+  const rest = parts.reduce((share, part) => share - part.share, choice.iteration_us / longestUs);
+  return makeBar([...parts, { share: rest, colour: choice.computing_us === undefined ? 'blue' : 'grey' }]);
+}
+
+function showRanking() {
+  const within = sweep.ranked_within;
+  const contest = axes.filter((name) => !within.includes(name));
+  const choices = sweep.ranking.slice(0, MOST_TABLE_ROWS);
+  const hasSeeds = choices.some((choice) => choice.seeds > 1);
+  const longestUs = new Map();
+  for (const choice of choices) {
+    const group = describe(choice.values, within);
+    longestUs.set(group, Math.max(longestUs.get(group) || 0, choice.iteration_us));
+  }
+  byId('ranking-card').hidden = choices.length === 0;
+  byId('ranking-hint').textContent = [within.length > 0 && `for each ${within.join(' and ')}`,
+    choices.length < sweep.ranking.length && `the first ${formatCount(choices.length)} rows of ranking.csv`,
+  ].filter(Boolean).join('; ');
+  if (choices.some((choice) => choice.computing_us !== undefined)) {
+    byId('ranking-legend').append(...TIME_PARTS.map(([, colour, title]) => makeSwatch(colour, title)),
+      makeSwatch('grey', 'idle'));
+  }
+  const titles = [...within, '#Rank', ...contest, ...metrics.map((metric) => `#${metric.name}`),
+    ...(hasSeeds ? ['#95% interval', '#Std dev'] : []), ' ', ' '];
+  fillTable(byId('ranking'), titles, choices.map((choice) => [
+    ...within.map((name) => (choice.rank === 1 ? choice.values[name] : '')),
+    String(choice.rank),
+    ...contest.map((name) => choice.values[name]),
+    ...metrics.map((metric) => (hasValue(metric, choice) ? metric.format(Number(metric.of(choice))) : '')),
+    ...(hasSeeds ? [formatInterval(choice), choice.seeds > 1 ? formatDuration(choice.deviation_us || 0) : '']
+      : []),
+    makeTimeBar(choice, longestUs.get(describe(choice.values, within))),
+    make('span', 'muted', choice.remark),
+  ]));
+}
+
+function showFailures() {
+  const names = Object.keys(sweep.vary);
+  const failures = sweep.failures.slice(0, MOST_TABLE_ROWS);
+  byId('failures-card').hidden = failures.length === 0;
+  if (failures.length < sweep.failures.length) byId('failures-hint').textContent = 'results.csv has more';
+  fillTable(byId('failures'), [...names, 'Status', 'Reason'], failures.map((failure) =>
+    [...names.map((name) => failure.values[name]), failure.status, failure.reason]));
+}
+
+showHeader();
+showRanking();
+showFailures();
+showPlots();

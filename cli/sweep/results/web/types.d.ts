@@ -1,0 +1,63 @@
+// The data that json.c writes into the page, and what plot.js draws. Only the type checker reads this.
+
+type Values = Record<string, string>;
+
+interface Choice {
+  values: Values;
+  rank: number;
+  iteration_us: number;
+  over_best: number | null;
+  seeds: number;
+  deviation_us?: number;
+  low_us?: number;
+  high_us?: number;
+  busbw_gbs?: number;
+  computing_us?: number;
+  exposed_us?: number;
+  bubble_us?: number;
+  tokens_per_s?: number;
+  mfu?: number;
+  memory_bytes?: number;
+  fits?: false;
+  tied_with?: number;
+  remark: string;
+}
+
+interface Sweep {
+  fixed: Record<string, string | string[]>;
+  vary: Record<string, string[]>;
+  points: number;
+  pending: number;
+  ranked_within: string[];
+  ranking: Choice[];
+  failures: { values: Values; status: string; reason: string }[];
+  crossovers: string[];
+  warnings: string[];
+}
+
+interface Metric {
+  name: string;
+  of: (choice: Choice) => number | null | undefined;
+  format: (value: number) => string;
+}
+
+interface Mark {
+  value: number;
+  low?: number;
+  high?: number;
+  isHollow: boolean;
+  tooltip: string[];
+}
+
+interface Plot {
+  labels: string[];
+  series: { colour: string; marks: (Mark | undefined)[] }[];
+  isLine: boolean;
+  scale: Scale;
+  format: (value: number) => string;
+}
+
+interface Scale {
+  ticks: number[];
+  share: (value: number) => number;
+}

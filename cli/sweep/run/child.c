@@ -1,0 +1,63 @@
+/* NOLINTNEXTLINE(bugprone-reserved-identifier): for sched_getaffinity */
+#define _GNU_SOURCE
+
+#include "cli/sweep/run/child.h"
+
+#include <errno.h>
+#include <sched.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static pid_t cannot_start(Error *error)
+{
+    error_set(error, ERROR_CANNOT_FINISH, "cannot start a process (%s); give a smaller --jobs",
+              strerror(errno));
+    return -1;
+}
+
+pid_t child_fork(LineSocket *socket, Error *error)
+{
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM, 0, ends) != 0)
+        return cannot_start(error);
+    signal(SIGCHLD, SIG_DFL); /* if it came ignored, waitpid could not say how a child ended */
+    pid_t parent = getpid();
+    pid_t child = fork();
+    if (child < 0) {
+        cannot_start(error);
+        close(ends[0]);
+        close(ends[1]);
+        return -1;
+    }
+    *socket = (LineSocket){.fd = ends[child == 0]};
+    close(ends[child != 0]);
+    if (child == 0 && (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != parent))
+        _exit(1);
+    return child;
+}
+
+int child_end(pid_t child, LineSocket *socket, bool is_gentle)
+{
+    /* Later children hold copies of this end, so closing it would not tell the child. */
+    if (is_gentle)
+        shutdown(socket->fd, SHUT_RDWR);
+    else
+        kill(child, SIGKILL);
+    line_socket_close(socket);
+    int status = 0;
+    while (waitpid(child, &status, 0) < 0 && errno == EINTR)
+        continue;
+    return status;
+}
+
+int64_t usable_core_count(void)
+{
+    cpu_set_t cores;
+    long count = sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores)
+                                                                 : sysconf(_SC_NPROCESSORS_ONLN);
+    return count > 1 ? count : 1;
+}

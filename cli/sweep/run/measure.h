@@ -1,0 +1,7 @@
+#pragma once
+
+#include "cli/sweep/plan/plan.h"
+#include "cli/sweep/store/row.h"
+
+/* Simulates one point through the same calls as `run`, `generate` and `bench`. */
+Row measure_point(Pool *pool, const Plan *plan, size_t point);

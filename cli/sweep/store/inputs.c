@@ -1,0 +1,121 @@
+#include "cli/sweep/store/inputs.h"
+
+#include "cli/sweep/plan/plan_file.h"
+#include "sim/base/hash.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+uint64_t hash_text(const char *text)
+{
+    uint64_t hash = 0;
+    for (; *text; text++)
+        hash = hash_mix(hash, (unsigned char)*text);
+    return hash;
+}
+
+static bool read_file(Pool *pool, InputFile *input, TextFile *file, Error *error)
+{
+    if (stat(input->path, &input->status) == 0 && !S_ISREG(input->status.st_mode))
+        return bad_input(error,
+                         "%s: this is not a plain file, and every point reads it; give a file",
+                         input->path);
+    if (!text_file_read(pool, input->path, file, error))
+        return false;
+    input->hash = hash_text(file->text);
+    return true;
+}
+
+/* The file that a cluster file starts from, as it names it; NULL if it is not JSON or has none. */
+static const char *base_of(Pool *pool, const TextFile *file)
+{
+    JsonFile json;
+    Error ignored;
+    if (!json_parse(pool, file, &json, &ignored))
+        return NULL;
+    return cJSON_GetStringValue(cJSON_GetObjectItem(json.root, "base"));
+}
+
+static bool add_file(const Plan *plan, InputFile input, InputFiles *files, Error *error)
+{
+    enum { MOST_BASES = 32 };
+    Pool *scratch = pool_create(plan->pool);
+    for (int depth = 0; input.path && depth < MOST_BASES; depth++) {
+        TextFile file;
+        if (!read_file(scratch, &input, &file, error))
+            return false;
+        array_push(plan->pool, files, input);
+        const char *base = key_is(input.key, "cluster") ? base_of(scratch, &file) : NULL;
+        if (!base)
+            break;
+        const char *slash = strrchr(input.path, '/');
+        Key beside = {.name = "cluster",
+                      .folder = text_format(scratch, "%.*s",
+                                            slash ? (int)(slash - input.path) + 1 : 0, input.path)};
+        input.name = text_format(plan->pool, "the base of %s", input.name);
+        input.path = key_file(plan->pool, &beside, text_copy(plan->pool, base));
+    }
+    pool_destroy(scratch);
+    return true;
+}
+
+bool inputs_read(const Plan *plan, InputFiles *files, Error *error)
+{
+    const Key *key;
+    for (size_t i = 0; (key = plan_key_at(plan, i)); i++) {
+        for (size_t position = 0; position < key->values.count; position++) {
+            const char *value = key->values.items[position];
+            InputFile input = {key, position, .path = key_file(plan->pool, key, value)};
+            if (!input.path)
+                continue;
+            input.name = text_format(plan->pool, "%s %s", key->name, value);
+            if (!add_file(plan, input, files, error))
+                return false;
+        }
+    }
+    return true;
+}
+
+static bool looks_untouched(const InputFile *input)
+{
+    const struct stat *then = &input->status;
+    struct stat now;
+    return stat(input->path, &now) == 0 && now.st_ino == then->st_ino &&
+           now.st_size == then->st_size && now.st_ctim.tv_sec == then->st_ctim.tv_sec &&
+           now.st_ctim.tv_nsec == then->st_ctim.tv_nsec;
+}
+
+bool inputs_check_point(Pool *pool, InputFiles *files, size_t point, Error *error)
+{
+    for (size_t i = 0; i < files->count; i++) {
+        InputFile *input = &files->items[i];
+        if (key_position(input->key, point) != input->position || looks_untouched(input))
+            continue;
+        InputFile again = *input;
+        TextFile file;
+        if (!read_file(pool, &again, &file, error) || again.hash != input->hash)
+            return bad_input(error,
+                             "%s: the file changed while the sweep ran; put it back and resume, or "
+                             "start again with another --out",
+                             input->path);
+        *input = again;
+    }
+    return true;
+}
+
+const char *inputs_to_json(const Plan *plan, const InputFiles *files)
+{
+    Text text = {.pool = plan->pool};
+    JsonWriter json = {.text = &text};
+    json_open_object(&json, NULL);
+    json_put_integer(&json, "format", 1);
+    plan_file_put(plan, &json);
+    json_open_object(&json, "inputs");
+    json_put_string(&json, "the version of collsim", COLLSIM_VERSION);
+    for (size_t i = 0; i < files->count; i++)
+        json_put_string(&json, files->items[i].name,
+                        text_format(plan->pool, "%016" PRIx64, files->items[i].hash));
+    json_close_object(&json);
+    json_close_object(&json);
+    return text_string(&text);
+}

@@ -1,0 +1,62 @@
+#include "cli/sweep/store/row.h"
+
+#include "cli/sweep/plan/plan.h"
+#include "sim/base/json_read.h"
+#include "sim/base/json_write.h"
+#include "sim/base/ticks.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+const char *const ROW_STATUS_NAMES[] = {"pending", "ok",      "impossible", "unfinished",
+                                        "crashed", "timeout", NULL};
+
+const char *const CELL_NAMES[] = {
+    [CELL_BYTES] = "bytes",         [CELL_ALGBW] = "algbw_gbs",
+    [CELL_BUSBW] = "busbw_gbs",     [CELL_ALGO] = "algo_used",
+    [CELL_PROTO] = "proto_used",    [CELL_COMPUTING] = "computing_us",
+    [CELL_EXPOSED] = "exposed_us",  [CELL_BUBBLE] = "bubble_us",
+    [CELL_TOKENS] = "tokens_per_s", [CELL_MFU] = "mfu",
+    [CELL_MEMORY] = "memory_bytes", [CELL_FITS] = "fits",
+    [CELL_REASON] = "reason",       [CELL_WARNINGS] = "warnings",
+};
+
+const char *row_encode(Pool *pool, const Row *row, uint64_t plan_id)
+{
+    Text text = {.pool = pool};
+    JsonWriter json = {.text = &text};
+    json_open_object(&json, NULL);
+    json_one_line(&json);
+    json_put_string(&json, "plan", text_format(pool, "%016" PRIx64, plan_id));
+    json_put_integer(&json, "point", (int64_t)row->point);
+    json_put_string(&json, "status", ROW_STATUS_NAMES[row->status]);
+    /* A string, as JSON readers round numbers above 2^53. */
+    json_put_string(&json, "time_ns", text_format(pool, "%" PRId64, row->time_ns));
+    for (int cell = 0; cell < CELL_COUNT; cell++)
+        if (row->cells[cell])
+            json_put_string(&json, CELL_NAMES[cell], row->cells[cell]);
+    json_close_object(&json);
+    text.chars[text.length - 1] = '\0';
+    return text.chars;
+}
+
+bool row_decode(Pool *pool, const char *line, Row *row, uint64_t *plan_id)
+{
+    cJSON *object = cJSON_ParseWithOpts(line, NULL, true);
+    double point = json_number(object, "point");
+    int status = word_index(json_string(object, "status"), ROW_STATUS_NAMES);
+    char *end;
+    int64_t time_ns = strtoll(json_string(object, "time_ns"), &end, 10);
+    bool is_row = point >= 0 && point < PLAN_MAX_POINTS && status > ROW_PENDING && !*end &&
+                  json_member(object, "time_ns") && time_ns >= 0 && time_ns <= TICKS_MAX_NS;
+    if (is_row) {
+        *row = (Row){.point = (size_t)point, .status = (RowStatus)status, .time_ns = time_ns};
+        *plan_id = strtoull(json_string(object, "plan"), NULL, 16);
+        for (int cell = 0; cell < CELL_COUNT; cell++) {
+            const char *text = json_string(object, CELL_NAMES[cell]);
+            row->cells[cell] = *text ? text_copy(pool, text) : NULL;
+        }
+    }
+    cJSON_Delete(object);
+    return is_row;
+}

@@ -1,0 +1,53 @@
+/* What became of one point, and its form as a line of JSON. */
+#pragma once
+
+#include "sim/base/text.h"
+
+#include <stdint.h>
+
+typedef enum {
+    ROW_PENDING,
+    ROW_OK,
+    ROW_IMPOSSIBLE, /* the single command would exit 2 */
+    ROW_UNFINISHED, /* it would exit 1 */
+    ROW_CRASHED,
+    ROW_TIMEOUT,
+} RowStatus;
+extern const char *const ROW_STATUS_NAMES[];
+
+typedef enum {
+    /* Of a collective. */
+    CELL_BYTES,
+    CELL_ALGBW,
+    CELL_BUSBW,
+    CELL_ALGO,
+    CELL_PROTO,
+    /* Of a training iteration. */
+    CELL_COMPUTING,
+    CELL_EXPOSED,
+    CELL_BUBBLE,
+    CELL_TOKENS,
+    CELL_MFU,
+    CELL_MEMORY,
+    CELL_FITS,
+    /* Of either. */
+    CELL_REASON,
+    CELL_WARNINGS,
+    CELL_COUNT,
+} Cell;
+extern const char *const CELL_NAMES[];
+
+#define WARNING_SEPARATOR " | "
+
+typedef struct {
+    size_t point;
+    RowStatus status;
+    int64_t time_ns;               /* for a time-out, the limit that was passed */
+    const char *cells[CELL_COUNT]; /* NULL where there is nothing to say */
+} Row;
+
+/* With no line end. `plan_id` ties the row to its sweep. */
+const char *row_encode(Pool *pool, const Row *row, uint64_t plan_id);
+
+/* False for a line that is torn or is not a row. */
+bool row_decode(Pool *pool, const char *line, Row *row, uint64_t *plan_id);
