@@ -22,7 +22,7 @@ static Header make_header(Pool *pool, const TrainingPlan *plan, const WorkloadOp
         .gpus = plan->gpus,
         .layers_per_stage = recipe->model.layers / recipe->pp,
         .micro_batches = plan->micro_batches,
-        .pp_bytes = recipe->pp > 1 ? activation_bytes(plan) / plan->token_shards : 0,
+        .pp_bytes = recipe->pp > 1 ? activation_bytes(plan) / recipe->tp : 0,
         .schedule = plan->schedule->name,
         .chunks = plan->chunks,
         .overlap_slowdown = plan->gpu->overlap_slowdown,

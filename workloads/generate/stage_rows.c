@@ -84,27 +84,44 @@ static void add_memory(const Buckets *buckets, const PlacedParts *placed, Rows *
     add_held(buckets->pool, "runtime", SCALE_FIXED, plan->gpu->reserved_bytes, rows);
 }
 
-static void set_layer(Rows *rows, size_t first, int64_t layer)
+/* Each TP rank sends the next stage only its slice; without sequence parallelism they gather it. */
+static void add_slice_gather(const Buckets *buckets, FieldIndex index, Rows *rows)
 {
-    for (size_t i = first; i < rows->count; i++)
-        rows->items[i].layer = layer;
+    const TrainingPlan *plan = buckets->plan;
+    Row row = row_named("transfer_gather");
+    row.fields[index] =
+        field_call(COLLECTIVE_ALLGATHER, PEERS_TP, activation_bytes(plan), MANNER_BLOCK);
+    if (plan->recipe.tp > plan->token_shards)
+        array_push(buckets->pool, rows, row);
+}
+
+static void add_part(const Buckets *buckets, size_t bucket, const PlacedParts *placed, size_t index,
+                     Rows *rows)
+{
+    const PlacedPart *own = &placed->items[index];
+    bool is_outer = own->layer == NO_LAYER;
+    bool receives_activation = index == 0 ? !is_outer : own[-1].chunk != own->chunk;
+    bool receives_gradient = index + 1 == placed->count ? !is_outer : own[1].chunk != own->chunk;
+    size_t first_row = rows->count;
+    if (receives_activation)
+        add_slice_gather(buckets, FIELD_FORWARD, rows);
+    if (index == buckets->list.items[bucket].first)
+        buckets_add_above(buckets, bucket, rows);
+    for (size_t i = 0; i < own->part->rows.count; i++)
+        array_push(buckets->pool, rows, own->part->rows.items[i]);
+    if (index == buckets->list.items[bucket].last)
+        buckets_add_below(buckets, bucket, rows);
+    if (receives_gradient)
+        add_slice_gather(buckets, FIELD_INPUT_GRADIENT, rows);
+    for (size_t i = first_row; i < rows->count; i++)
+        rows->items[i].layer = own->layer;
 }
 
 static void add_micro_batch(const Buckets *buckets, const PlacedParts *placed, Rows *rows)
 {
-    for (size_t index = 0; index < buckets->list.count; index++) {
-        const Bucket *bucket = &buckets->list.items[index];
-        for (size_t i = bucket->first; i <= bucket->last; i++) {
-            const Rows *own = &placed->items[i].part->rows;
-            size_t first_row = rows->count;
-            if (i == bucket->first)
-                buckets_add_above(buckets, index, rows);
-            for (size_t k = 0; k < own->count; k++)
-                array_push(buckets->pool, rows, own->items[k]);
-            if (i == bucket->last)
-                buckets_add_below(buckets, index, rows);
-            set_layer(rows, first_row, placed->items[i].layer);
-        }
+    for (size_t index = 0, bucket = 0; index < placed->count; index++) {
+        bucket += index > buckets->list.items[bucket].last;
+        add_part(buckets, bucket, placed, index, rows);
     }
 }
 
