@@ -74,7 +74,7 @@ static bool advance(Path *path, int32_t stage, StageClock *clock)
         bool is_forward = turn.pass == PASS_FORWARD;
         int64_t position = (int64_t)turn.chunk * script->layout.strategy.pp + stage;
         int64_t hops = is_forward ? position : 2 * depth - 1 - position;
-        int64_t *done_ns = &path->done_ns[turn.micro_batch * 2 * depth + hops];
+        int64_t *done_ns = &path->done_ns[2 * depth * turn.micro_batch + hops];
         if (turn.pass != PASS_WEIGHT_GRADIENT && hops > 0) {
             if (done_ns[-1] == NOT_KNOWN)
                 break;

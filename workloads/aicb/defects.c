@@ -59,6 +59,22 @@ static size_t embedding_leftover(const Review *review, RowSpan block)
     return 1;
 }
 
+/* No tensor-parallel layer gathers only going backward, and none does so on a group of one. */
+static size_t zero_gathers_on_tp(const Review *review, RowSpan block)
+{
+    size_t found = 0;
+    for (Row *row = block.items; row < span_end(block) && !has_tp(review); row++) {
+        Field *gather = &row->fields[FIELD_INPUT_GRADIENT];
+        if (field_has_call(&row->fields[FIELD_FORWARD]) ||
+            !field_calls(gather, COLLECTIVE_ALLGATHER) || gather->peers != PEERS_TP)
+            continue;
+        found++;
+        if (review->repair)
+            gather->peers = PEERS_DP;
+    }
+    return found;
+}
+
 static size_t embedding_table_reduced(const Review *review, RowSpan block)
 {
     Row *row = span_find(block, "embedding_norm");
@@ -240,6 +256,8 @@ static const Defect DEFECTS[] = {
     {"embedding_layer's weight-gradient time is left over from another row",
      "set embedding_layer's weight-gradient time to its forward time",
      .in_block = embedding_leftover},
+    {"ZeRO's gathers are on a TP group of one, so they cost nothing", "moved ZeRO's gathers to DP",
+     .in_block = zero_gathers_on_tp},
     {"embedding_norm all-reduces the whole embedding table in every micro-batch",
      "removed embedding_norm's all-reduce", .in_block = embedding_table_reduced},
     {"expert compute comes before the dispatch and has no weight gradient",
@@ -292,8 +310,9 @@ void defects_review(Pool *pool, bool repair, Parts *parts, Script *script)
     }
     if (repair && !any)
         text_list_note(pool, &script->notes, "--repair found nothing to mend");
-    if (repair && any && !script->forward_only)
-        text_list_note(pool, &script->notes,
-                       "--repair cannot mend AICB's parameter counts, or layers that it dropped "
-                       "to fill equal stages; `collsim generate` has neither defect");
+    if (any && !script->forward_only)
+        text_list_note(
+            pool, &script->notes,
+            "AICB also miscounts parameters, and drops layers that do not fill equal stages; no "
+            "repair can mend those, but `collsim generate` has neither defect");
 }

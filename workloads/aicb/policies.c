@@ -118,9 +118,10 @@ bool policy_apply(Pool *pool, Script *script, Error *error)
                          workload->path, workload->header_line, workload->header.bottom_rows,
                          script->rows.count - 1);
     if (workload->header.policy == POLICY_MICRO)
-        text_list_note(pool, &script->notes,
-                       "a MICRO file is a sweep: each row runs alone and the iteration is their "
-                       "sum; `collsim bench` prints such a sweep as a table");
+        text_list_note(
+            pool, &script->notes,
+            "a MICRO file is a sweep: each row runs alone and the iteration is their "
+            "sum; --trace shows each row, and `collsim bench` prints such a sweep as a table");
     Rows rows = {0};
     for (size_t i = 0; i < script->rows.count; i++)
         add_row(pool, script, i, &rows);

@@ -185,8 +185,13 @@ static bool open_table(Pool *pool, TextFile *file, Table *table, Error *error)
 {
     static const char *const KEY_COLUMNS[] = {"comm_type", NULL};
     CsvReader *csv = &table->csv;
+    /* The reader looks for a header only among a file's first lines. */
+    int lines_above = file->line;
+    file->line = 0;
     if (!csv_open(pool, file, KEY_COLUMNS, csv, error))
-        return false;
+        return lines_above > 0 && failed_in(error, "in the table below line %d", lines_above);
+    file->line += lines_above;
+    csv->line += lines_above;
     table->group_size = csv_column(csv, "comm_group_size");
     table->label = csv_column(csv, "stage");
     table->elapsed = csv_column(csv, "_elapsed_time");

@@ -18,7 +18,8 @@ bool is_physical_log(const TextFile *file)
     for (const char *at = file->text; *at && lines < LINES_TO_LOOK_AT; at++) {
         lines += *at == '\n' && at[1] != '\n';
         in_comment = *at == '#' || (in_comment && *at != '\n');
-        if (!in_comment && strncasecmp(at, "comm_type", strlen("comm_type")) == 0)
+        if (!in_comment && strncasecmp(at, "comm", 4) == 0 && at[4] &&
+            strncasecmp(at + 5, "type", 4) == 0)
             return true;
     }
     return false;
@@ -52,18 +53,15 @@ static bool begins_table(const char *line)
 /* Cuts off the text up to the next line that starts with '['. */
 static TextFile next_table(TextFile *file)
 {
-    TextFile table = *file;
+    TextFile table = {.path = file->path, .text = file->text + file->cursor, .line = file->line};
     while (file->cursor < file->length && !begins_table(file->text + file->cursor)) {
         file->cursor += strcspn(file->text + file->cursor, "\n");
         file->cursor += file->cursor < file->length;
         file->line++;
     }
-    if (file->cursor < file->length && file->cursor > table.cursor) {
-        table.length = file->cursor - 1;
-        file->text[table.length] = '\0';
-    } else {
-        table.length = file->cursor;
-    }
+    table.length = (size_t)(file->text + file->cursor - table.text);
+    if (table.length > 0 && file->cursor < file->length)
+        table.text[--table.length] = '\0';
     return table;
 }
 
@@ -79,6 +77,9 @@ static bool read_tables(Pool *pool, TextFile *file, LogContents *contents, Heade
     for (const char *line; (line = text_file_next_line(file)); header->pp++) {
         header->gpus = max_i64(header->gpus, ranks_named(line));
         table = next_table(file);
+        if (table.length == 0)
+            return bad_input(error, "%s:%d: no table follows this line; copy the whole log again",
+                             file->path, file->line);
         if (!log_table_read(pool, &table, (int32_t)header->pp, contents, error))
             return false;
     }

@@ -187,7 +187,7 @@ static int64_t forward_ns_of(const Times *times, const ModelPart *part, const Ro
 /* The backward time goes to those of the two gradients that the operator has. */
 static void replace_times(const Times *times, ModelPart *part)
 {
-    for (size_t i = 0; i < part->rows.count; i++) {
+    for (size_t i = 0; part->rows.items && i < part->rows.count; i++) {
         Field *fields = part->rows.items[i].fields;
         int64_t forward_ns = forward_ns_of(times, part, &part->rows.items[i]);
         int64_t has_input = fields[FIELD_INPUT_GRADIENT].compute_ns > 0;

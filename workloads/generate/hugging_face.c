@@ -65,7 +65,8 @@ static bool is_one_of(const cJSON *root, const char *key, const char *const *wor
 }
 
 /* What transformers decides by the model's class, and does not write down. */
-static void apply_family(const cJSON *root, Config *config)
+static void apply_family(Pool *pool, const char *path, const cJSON *root, Config *config,
+                         TextList *warnings)
 {
     static const char *const GATED_ACTIVATIONS[] = {"silu", "swiglu", "geglu", NULL};
     static const char *const GEMMAS[] = {"gemma", "gemma2", "gemma3", "gemma3_text", NULL};
@@ -83,6 +84,11 @@ static void apply_family(const cJSON *root, Config *config)
         model->tied_embeddings = is_gemma || is_one_of(root, "model_type", TIED);
     if (is_one_of(root, "model_type", LEARNED_POSITIONS))
         model->learned_positions = config->longest_seq;
+    if (!model->gated_mlp && !model->biases && !is_one_of(root, "model_type", TIED))
+        text_list_note(pool, warnings,
+                       "%s: neither model_type nor hidden_act shows a gated MLP, so it is taken to "
+                       "have two matrices; pass --gated-mlp if it has three",
+                       path);
 }
 
 static void warn_of_what_is_left_out(Pool *pool, const char *path, const cJSON *root,
@@ -160,7 +166,7 @@ bool hugging_face_read(Pool *pool, const char *path, Model *model, TextList *war
     Config config = {.model.name = *family ? text_copy(pool, family) : "custom"};
     if (!read_keys(pool, &json, root, &config, error) || !finish_shape(path, &config, error))
         return false;
-    apply_family(root, &config);
+    apply_family(pool, path, root, &config, warnings);
     warn_of_what_is_left_out(pool, path, root, warnings);
     *model = config.model;
     return true;
