@@ -54,6 +54,19 @@ TEST(files_as_people_save_them_read_alike)
     assert_string_equal(ops_in(messy, PLAIN), ops_in(HEADER_IN_US "1\n" ROW, PLAIN));
 }
 
+TEST(a_spreadsheets_copy_reads_alike)
+{
+    static const char *const COPIES[] = {
+        "HYBRID_TRANSFORMER model_parallel_NPU_group: 2 all_gpus: 4 time_unit: us,,,,,,,,,,,\n"
+        "1,,,,,,,,,,,\n\"# one, "
+        "only\",,,,,,,,,,,\nlayer,-1,799,ALLREDUCE,4096,1,NONE,0,20.5,NONE,0,0\n",
+        "HYBRID_TRANSFORMER;model_parallel_NPU_group:;2;all_gpus:;4;time_unit:;us;;;;;\n"
+        "1;;;;;;;;;;;\nlayer;-1;799;ALLREDUCE;4,096E+03;1;NONE;0;20,5;NONE;0;0\n",
+    };
+    for (size_t i = 0; i < COUNT_OF(COPIES); i++)
+        assert_string_equal(ops_in(COPIES[i], PLAIN), ops_in(HEADER_IN_US "1\n" ROW, PLAIN));
+}
+
 TEST(a_wrong_row_count_is_refused_only_with_a_declared_unit)
 {
     assert_contains(refusal_of_text(HEADER_IN_US "3\n" ROW, PLAIN), "3 rows are declared and 1");
@@ -168,6 +181,7 @@ int main(void)
         cmocka_unit_test(the_flag_supplies_a_unit_but_cannot_overrule_one),
         cmocka_unit_test(times_a_thousand_times_off_draw_a_warning),
         cmocka_unit_test(files_as_people_save_them_read_alike),
+        cmocka_unit_test(a_spreadsheets_copy_reads_alike),
         cmocka_unit_test(a_wrong_row_count_is_refused_only_with_a_declared_unit),
         cmocka_unit_test(unknown_keys_and_missing_counts_draw_warnings),
         cmocka_unit_test(bad_cases_name_their_line_and_cause),
