@@ -32,16 +32,31 @@ static int32_t main_component(Pool *scratch, const Topology *topology, const int
     return (int32_t)heaviest;
 }
 
-static void name_ranks_cut_off(Pool *scratch, const Topology *topology, const int32_t *component,
+/* By device: whether it is in a part that holds ranks and is cut off from the main one. */
+static const bool *find_cut_off(Pool *scratch, const Topology *topology)
+{
+    const int32_t *component =
+        graph_components(scratch, &topology->graph, topology->bytes_per_ns, LINKS_ALL, true);
+    int32_t joined = main_component(scratch, topology, component);
+    bool *is_cut_off = pool_array(scratch, bool, topology->graph.devices.count);
+    for (int32_t rank = 0; rank < topology->rank_count; rank++) {
+        int32_t root = component[topology->gpus[topology->gpu_of_rank[rank]].device];
+        is_cut_off[root] = root != joined;
+    }
+    for (size_t device = 0; device < topology->graph.devices.count; device++)
+        is_cut_off[device] = is_cut_off[component[device]];
+    return is_cut_off;
+}
+
+static void name_ranks_cut_off(Pool *scratch, const Topology *topology, const bool *is_cut_off,
                                Text *text)
 {
-    int32_t joined = main_component(scratch, topology, component);
     Text ranks = {.pool = scratch};
     int32_t count = 0;
     int runs = 0;
     for (int32_t rank = 0, first = 0; rank <= topology->rank_count; rank++) {
         if (rank < topology->rank_count &&
-            component[topology->gpus[topology->gpu_of_rank[rank]].device] != joined)
+            is_cut_off[topology->gpus[topology->gpu_of_rank[rank]].device])
             continue;
         count += rank - first;
         if (first < rank && ++runs <= MOST_NAMED) {
@@ -57,12 +72,12 @@ static void name_ranks_cut_off(Pool *scratch, const Topology *topology, const in
         text_append(text, " and more (%d in all)", count);
 }
 
-static bool divides(const Graph *graph, const Fault *fault, const int32_t *component)
+static bool divides(const Graph *graph, const Fault *fault, const bool *is_cut_off)
 {
     for (size_t i = 0; i < fault->cables.count; i++) {
         const int32_t *ends =
             link_pair(graph, graph->cables.items[fault->cables.items[i]].link)->ends;
-        if (component[ends[0]] != component[ends[1]])
+        if (is_cut_off[ends[0]] != is_cut_off[ends[1]])
             return true;
     }
     return false;
@@ -72,19 +87,18 @@ static bool divides(const Graph *graph, const Fault *fault, const int32_t *compo
 static const char *describe_outage(Pool *scratch, const Topology *epoch, const Faults *faults)
 {
     const Graph *graph = &epoch->graph;
-    const int32_t *component =
-        graph_components(scratch, graph, epoch->bytes_per_ns, LINKS_ALL, true);
+    const bool *is_cut_off = find_cut_off(scratch, epoch);
     Text text = {.pool = graph->pool};
     int named = 0;
     for (int pass = 0; pass < 2 && named == 0; pass++)
         for (const Fault *fault = faults->items; fault < faults->items + faults->count; fault++)
             if (is_active(fault, epoch->start_ns) && fault->factor == 0 &&
-                (pass == 1 || divides(graph, fault, component)) && ++named <= MOST_NAMED)
+                (pass == 1 || divides(graph, fault, is_cut_off)) && ++named <= MOST_NAMED)
                 text_append(&text, "%s%.80s", named > 1 ? ", " : "", fault->part);
     if (named > MOST_NAMED)
         text_append(&text, " and %d more", named - MOST_NAMED);
     text_append(&text, " %s down", named > 1 ? "are" : "is");
-    name_ranks_cut_off(scratch, epoch, component, &text);
+    name_ranks_cut_off(scratch, epoch, is_cut_off, &text);
     return text_string(&text);
 }
 

@@ -3,7 +3,8 @@
  * structure, which is all that a healthy cluster needs. If it meets a dead link it is searched
  * for, and if no way exists between the NICs that were asked for, others of the islands are tried.
  */
-#include "topology/built.h"
+#include "topology/island_legs.h"
+#include "topology/stand_ins.h"
 
 #include "sim/base/hash.h"
 
@@ -11,94 +12,6 @@
 
 /* Hashed routing tries this many other hashes before it searches. */
 #define REHASHES 8
-
-static Trip start_trip(const Topology *topology, Route *route, double share)
-{
-    return (Trip){.graph = &topology->graph,
-                  .bytes_per_ns = topology->bytes_per_ns,
-                  .fabric_links = &topology->fabric_links,
-                  .route = route,
-                  .share = share,
-                  .is_hashed = topology->cluster.fabric.routing == ROUTING_ECMP};
-}
-
-/* Inside an island */
-
-static void follow(Trip *trip, const Node *node, const LocalPath *path, bool backward)
-{
-    trip->is_blocked |= path->length == 0;
-    const uint32_t *links = node->paths->links.items;
-    for (uint32_t i = 0; i < path->length; i++)
-        trip_cross(trip, backward ? link_reverse(links[path->first + path->length - 1 - i] +
-                                                 node->link_offset)
-                                  : links[path->first + i] + node->link_offset);
-}
-
-static void between_gpus(const Topology *topology, Trip *trip, int32_t from, int32_t to)
-{
-    const Gpu *sender = &topology->gpus[from];
-    const Gpu *receiver = &topology->gpus[to];
-    const Node *node = &topology->nodes[sender->node];
-    if (sender->node == receiver->node) {
-        follow(trip, node, path_to_gpu(node->paths, from - node->first_gpu, to - node->first_gpu),
-               false);
-    } else if (sender->nvswitch_link != NO_LINK && receiver->nvswitch_link != NO_LINK &&
-               link_to(trip->graph, sender->nvswitch_link) ==
-                   link_to(trip->graph, receiver->nvswitch_link)) {
-        trip_cross(trip, sender->nvswitch_link);
-        trip_cross(trip, link_reverse(receiver->nvswitch_link));
-    } else {
-        trip->is_blocked = true;
-    }
-}
-
-static bool search_locally(const Topology *topology, Trip *trip, TripMark mark, int32_t from_device,
-                           int32_t to_device)
-{
-    if (!topology->local_links.first)
-        return false;
-    trip_undo(trip, mark);
-    trip_search_path(trip, &topology->local_links, from_device, to_device);
-    return !trip->is_blocked;
-}
-
-/* From a GPU to a NIC of its island, or back. */
-static bool nic_leg(const Topology *topology, Trip *trip, int32_t gpu, int32_t nic, bool outward)
-{
-    TripMark mark = trip_mark(trip);
-    const Node *node = &topology->nodes[topology->nics[nic].node];
-    int32_t local_nic = nic - node->first_nic;
-    int32_t relay = topology->gpus[gpu].node == topology->nics[nic].node
-                        ? gpu
-                        : node->first_gpu + (int32_t)fmax(0, node->paths->gpu_of_nic[local_nic]);
-    if (outward && relay != gpu)
-        between_gpus(topology, trip, gpu, relay);
-    follow(trip, node, path_to_nic(node->paths, relay - node->first_gpu, local_nic), !outward);
-    if (!outward && relay != gpu)
-        between_gpus(topology, trip, relay, gpu);
-    int32_t ends[] = {topology->nics[nic].device, topology->gpus[gpu].device};
-    return !trip->is_blocked || search_locally(topology, trip, mark, ends[outward], ends[!outward]);
-}
-
-static bool route_in_island(const Topology *topology, const RouteRequest *request, Route *route)
-{
-    Trip trip = start_trip(topology, route, 1);
-    const Gpu *sender = &topology->gpus[request->from_gpu];
-    between_gpus(topology, &trip, request->from_gpu, request->to_gpu);
-    if (trip.is_blocked && !search_locally(topology, &trip, (TripMark){0}, sender->device,
-                                           topology->gpus[request->to_gpu].device))
-        return false;
-    if (route->hops.count == 0) /* all of it was free, but a route is never empty */
-        array_push(route->pool, &route->hops, (RouteHop){trip.last_link, 1});
-    route->latency_ns = trip.latency_ns;
-    route->kind = PATH_NVLINK;
-    for (size_t i = 0; i < route->hops.count; i++)
-        if (topology->link_kinds[route->hops.items[i].link] == LINK_PCIE)
-            route->kind = PATH_PCIE;
-    return true;
-}
-
-/* Through the network */
 
 static const Site *site_of(const Topology *topology, const Nic *nic)
 {
@@ -145,28 +58,34 @@ static bool cross_switches(const Topology *topology, Trip *trip, const Nic *from
     return !trip->is_blocked;
 }
 
+/* Each queue pair takes an equal share over a path of its own. */
+static bool cross_hashed(const Topology *topology, Trip *trip, const Nic *from, const Nic *to,
+                         uint64_t connection)
+{
+    int64_t queue_pairs = topology->cluster.fabric.queue_pairs;
+    uint64_t hash = hash_mix(topology->seed, (uint64_t)(from - topology->nics));
+    hash = hash_mix(hash_mix(hash, (uint64_t)(to - topology->nics)), connection);
+    const Trip start = *trip;
+    for (int64_t pair = 0; pair < queue_pairs; pair++) {
+        Trip part = start;
+        part.share /= (double)queue_pairs;
+        part.hash = hash_mix(hash, (uint64_t)pair);
+        if (!cross_switches(topology, &part, from, to))
+            return false;
+        trip->latency_ns = fmax(trip->latency_ns, part.latency_ns);
+    }
+    return true;
+}
+
 static bool network_leg(const Topology *topology, Trip *trip, const Nic *from, const Nic *to,
                         uint64_t connection)
 {
     trip_cross(trip, from->link);
     if (from->link == link_reverse(to->link))
         return true;
-    int64_t queue_pairs = trip->is_hashed ? topology->cluster.fabric.queue_pairs : 1;
-    uint64_t hash = 0;
-    if (trip->is_hashed)
-        hash = hash_mix(hash_mix(hash_mix(topology->seed, (uint64_t)(from - topology->nics)),
-                                 (uint64_t)(to - topology->nics)),
-                        connection);
-    double start_ns = trip->latency_ns;
-    for (int64_t pair = 0; pair < queue_pairs; pair++) {
-        Trip part = *trip;
-        part.latency_ns = start_ns;
-        part.share /= (double)queue_pairs;
-        part.hash = trip->is_hashed ? hash_mix(hash, (uint64_t)pair) : 0;
-        if (!cross_switches(topology, &part, from, to))
-            return false;
-        trip->latency_ns = fmax(trip->latency_ns, part.latency_ns);
-    }
+    if (trip->is_hashed ? !cross_hashed(topology, trip, from, to, connection)
+                        : !cross_switches(topology, trip, from, to))
+        return false;
     trip_cross(trip, link_reverse(to->link));
     return true;
 }
@@ -187,67 +106,6 @@ static bool try_nics(const Topology *topology, Trip *trip, const RouteRequest *r
         return true;
     trip_undo(trip, mark);
     return false;
-}
-
-/* The NICs that could stand in for a GPU's usual one, best first. */
-typedef struct {
-    int32_t usual;
-    NicRange own;
-    NicRange node;
-    int32_t span; /* the power of two that covers the node's NICs */
-    NicRange island;
-} StandIns;
-
-static bool in_island(const Topology *topology, int32_t node, int32_t island)
-{
-    return node >= 0 && node < topology->node_count &&
-           topology->gpus[topology->nodes[node].first_gpu].island == island;
-}
-
-static StandIns stand_ins_for(const Topology *topology, int32_t gpu, int32_t usual)
-{
-    const Gpu *user = &topology->gpus[gpu];
-    const Node *node = &topology->nodes[user->node];
-    StandIns nics = {usual,
-                     topology_gpu_nics(topology, gpu),
-                     {node->first_nic, node->paths->nic_count},
-                     1,
-                     {0, 0}};
-    while (nics.span < nics.node.count)
-        nics.span *= 2;
-    int32_t first = user->node;
-    int32_t last = user->node;
-    while (in_island(topology, first - 1, user->island))
-        first--;
-    while (in_island(topology, last + 1, user->island))
-        last++;
-    if (first < last) {
-        nics.island.first = topology->nodes[first].first_nic;
-        nics.island.count = topology->nodes[last].first_nic +
-                            topology->nodes[last].paths->nic_count - nics.island.first;
-    }
-    return nics;
-}
-
-static int32_t stand_in_count(const StandIns *nics)
-{
-    return 1 + nics->own.count + nics->span + nics->island.count;
-}
-
-/* Within the node, the order is by exclusive or: the neighbour on the same PCIe switch comes
- * first, and two dead NICs fall on different ones. May be ANY_NIC, which is to be skipped. */
-static int32_t nth_stand_in(const StandIns *nics, int32_t nth)
-{
-    if (nth-- == 0)
-        return nics->usual;
-    if (nth < nics->own.count)
-        return nics->own.first + nth;
-    nth -= nics->own.count;
-    int32_t home = nics->own.first - nics->node.first;
-    if (nth < nics->span)
-        return (home ^ nth) < nics->node.count ? nics->node.first + (home ^ nth) : ANY_NIC;
-    int32_t place = nics->own.first - nics->island.first + nth - nics->span;
-    return nics->island.first + place % nics->island.count;
 }
 
 /* The sender changes its NIC before the receiver does, as with NCCL's PXN. */
@@ -286,12 +144,13 @@ static bool route_over_network(const Topology *topology, const RouteRequest *req
     route->kind = PATH_NETWORK;
     for (int32_t part = 0; part < parts; part++) {
         Trip trip = start_trip(topology, route, 1.0 / parts);
-        int32_t from_nic = from.first + part % from.count;
-        int32_t to_nic = to.first + part % to.count;
+        int32_t from_nic = from.first + (part < from.count ? part : part % from.count);
+        int32_t to_nic = to.first + (part < to.count ? part : part % to.count);
         if (!try_nics(topology, &trip, request, from_nic, to_nic) &&
             !try_stand_ins(topology, &trip, request, from_nic, to_nic))
             return false;
-        route->latency_ns = fmax(route->latency_ns, trip.latency_ns);
+        if (trip.latency_ns > route->latency_ns)
+            route->latency_ns = trip.latency_ns;
     }
     return true;
 }

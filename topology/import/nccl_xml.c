@@ -276,10 +276,8 @@ static bool set_keys(Reading *reading)
     int32_t cpu = reading->gpu_elements[0];
     while (reading->parts[cpu].role != ROLE_CPU)
         cpu = holder_of(reading, cpu);
-    double rate;
-    if (!xml_cpu_rate(import, &reading->tree.items[cpu], &rate))
+    if (!xml_set_cpu(import, &reading->tree.items[cpu]))
         return false;
-    cluster->cpu.bytes_per_ns = rate == FROM_KEY ? cluster->cpu.bytes_per_ns : rate;
     import_set_nvlinks(import, reading->clues.nvlinks);
     if (reading->clues.sm > 0 || reading->clues.nvlinks > 0)
         return true;

@@ -246,6 +246,23 @@ static void move_figures_to_keys(Import *import, const Header *header)
     cluster->pcie.latency_ns = 0;
 }
 
+/* SimAI's generator gives an H100 2880Gbps: not the nominal 3600, but the 80% that it reaches. */
+static void interpret_rates(Import *import, double nominal_nvlink_bytes_per_ns)
+{
+    LinkSpec *nvlink = &import->cluster->nvlink;
+    double share = nvlink->bytes_per_ns / nominal_nvlink_bytes_per_ns;
+    if (share > 0.75 && share < 0.85) {
+        nvlink->efficiency = 1;
+        import_note(import,
+                    "its NVLink rate is %.0f%% of the GPU's nominal one, so it is taken as "
+                    "what transfers reach (nvlink.efficiency)",
+                    100 * share);
+    }
+    import_note(import,
+                "PCIe is taken as free, and %srates as nominal (nvlink.efficiency, nic.efficiency)",
+                nvlink->efficiency == 1 ? "other " : "");
+}
+
 static bool read_file(Import *import)
 {
     Header header = {0};
@@ -263,12 +280,12 @@ static bool read_file(Import *import)
                              "%d links are listed, but the first line counts %d; check that the "
                              "file is whole",
                              (int)link_count, (int)header.counts[LINK_COUNT]);
+    double nominal_nvlink = import->cluster->nvlink.bytes_per_ns;
     if (link_count > 0) {
         name_nics(import, &header);
         move_figures_to_keys(import, &header);
     }
-    import_note(import, "its rates are taken as nominal, and PCIe as free; if they are measured "
-                        "rates, set nvlink.efficiency and nic.efficiency to 1");
+    interpret_rates(import, nominal_nvlink);
     import_note(import,
                 "it names no routing or transport, so they are %s and %s (fabric.routing, "
                 "fabric.transport)",

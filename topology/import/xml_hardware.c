@@ -40,30 +40,33 @@ bool xml_pcie_rate(Import *import, const XmlElement *pci, double *bytes_per_ns)
                "link_speed '%.30s' is no PCIe generation's; write it as \"16.0 GT/s PCIe\"", speed);
 }
 
-bool xml_cpu_rate(Import *import, const XmlElement *cpu, double *bytes_per_ns)
+bool xml_set_cpu(Import *import, const XmlElement *cpu)
 {
     /* NCCL 2.30's figures in GB/s. The last row that fits counts. */
     static const struct {
         const char *attribute, *value;
         int64_t least_model;
+        const char *vendor;
         double bytes_per_ns;
     } CPUS[] = {
-        {"arch", "arm64", 0, 6},
-        {"arch", "ppc64", 0, 32},
-        {"vendor", "AuthenticAMD", 0, 16},
-        {"vendor", "GenuineIntel", 0, 6},
-        {"vendor", "GenuineIntel", 85, 10},
-        {"vendor", "GenuineIntel", 143, 22},
-        {"vendor", "GenuineIntel", 207, 40},
+        {"arch", "arm64", 0, "arm", 6},
+        {"vendor", "AuthenticAMD", 0, "amd", 16},
+        {"vendor", "GenuineIntel", 0, "intel", 6},
+        {"vendor", "GenuineIntel", 85, "intel", 10},
+        {"vendor", "GenuineIntel", 143, "intel", 22},
+        {"vendor", "GenuineIntel", 207, "intel", 40},
     };
     int64_t model;
-    *bytes_per_ns = FROM_KEY;
     if (!xml_count(import, cpu, "modelid", &model))
         return false;
-    for (size_t i = 0; i < COUNT_OF(CPUS); i++)
+    for (size_t i = COUNT_OF(CPUS); i-- > 0;) {
         if (strcasecmp(xml_attribute(cpu, CPUS[i].attribute), CPUS[i].value) == 0 &&
-            model >= CPUS[i].least_model)
-            *bytes_per_ns = CPUS[i].bytes_per_ns;
+            model >= CPUS[i].least_model) {
+            import->cluster->cpu.bytes_per_ns = CPUS[i].bytes_per_ns;
+            return cluster_set(import->pool, import->cluster, "nccl.cpu", CPUS[i].vendor,
+                               import->error);
+        }
+    }
     return true;
 }
 

@@ -9,8 +9,8 @@ bool xml_count(Import *import, const XmlElement *element, const char *name, int6
 /* The nominal rate of a <pci> element's link to its parent, or FROM_KEY if it is not given. */
 bool xml_pcie_rate(Import *import, const XmlElement *pci, double *bytes_per_ns);
 
-/* What NCCL expects between CPUs like this one, or FROM_KEY. */
-bool xml_cpu_rate(Import *import, const XmlElement *cpu, double *bytes_per_ns);
+/* Sets the CPU's vendor, and what NCCL expects between two of them, if it is a known one. */
+bool xml_set_cpu(Import *import, const XmlElement *cpu);
 
 typedef struct {
     const char *device_id; /* "0x2330", or "" */

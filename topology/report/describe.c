@@ -77,7 +77,7 @@ void describe_topology(Pool *pool, const Topology *topology, JsonWriter *json)
     json_put_number(json, "bisection_gbs", topology_bisection_bytes_per_ns(pool, topology));
     describe_groups(pool, topology, &inventory, json);
     TextList warnings = check(pool, topology);
-    json_put_strings(json, "notes", &cluster->notes);
+    json_put_strings(json, "assumptions", &cluster->notes);
     json_put_strings(json, "warnings", &warnings);
 }
 

@@ -7,7 +7,7 @@
 /* The GPUs that a cluster has when no job says: all of a fixed number of nodes, or one node's. */
 int32_t cluster_default_gpus(const Cluster *cluster);
 
-/* Counts, bisection, kinds of link, notes and warnings. */
+/* Counts, bisection, kinds of link, assumptions and warnings. */
 void describe_topology(Pool *pool, const Topology *topology, JsonWriter *json);
 
 /* "link_list": every link by name, with parallel cables in one row. */

@@ -93,21 +93,27 @@ static void put_line(Diagram *diagram, const Line *line)
 {
     const Box *from = &diagram->boxes.items[line->boxes[0]];
     const Box *to = &diagram->boxes.items[line->boxes[1]];
+    double from_y = from->y;
+    double to_y = to->y;
     double across = to->x - from->x;
-    double down = to->y - from->y;
     double bulge_x = 0;
     double bulge_y = 0;
-    if (line->bend == BEND_WRAP) {
-        bulge_x = 0.16 * down;
-        bulge_y = -0.16 * across;
+    if (line->bend == BEND_BETWEEN_ROWS) {
+        from_y += BOX_HEIGHT / 2.0;
+        to_y -= BOX_HEIGHT / 2.0;
+    } else if (line->bend == BEND_WRAP) {
+        bulge_x = 0.12 * (to_y - from_y);
+        bulge_y = -0.12 * across;
     } else if (line->bend != BEND_NONE) {
-        bulge_y = (line->bend == BEND_UP ? -1 : 1) * (40 + 0.1 * fabs(across));
+        double sign = line->bend == BEND_UP ? -1 : 1;
+        to_y = from_y += sign * BOX_HEIGHT / 2;
+        bulge_y = sign * (16 + (line->bend == BEND_UP ? 0.09 : 0.25) * fabs(across));
     }
     bool is_faint = from->is_fold || to->is_fold || line->bend == BEND_WRAP;
     text_append(&diagram->svg,
                 "<path d=\"M%.0f %.0fQ%.0f %.0f %.0f %.0f\" fill=\"none\" stroke=\"%s\"%s/>\n",
-                from->x, from->y, from->x + across / 2 + bulge_x, from->y + down / 2 + bulge_y,
-                to->x, to->y, line->colour,
+                from->x, from_y, from->x + across / 2 + bulge_x, (from_y + to_y) / 2 + bulge_y,
+                to->x, to_y, line->colour,
                 is_faint ? " stroke-dasharray=\"3 4\" stroke-opacity=\"0.6\"" : "");
 }
 

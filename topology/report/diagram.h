@@ -16,7 +16,13 @@ typedef struct {
     bool is_fold;
 } Box;
 
-typedef enum { BEND_NONE, BEND_UP, BEND_DOWN, BEND_WRAP } Bend;
+typedef enum {
+    BEND_BETWEEN_ROWS, /* from the foot of the upper box to the top of the lower */
+    BEND_UP,
+    BEND_DOWN,
+    BEND_NONE, /* this and the next run from middle to middle */
+    BEND_WRAP,
+} Bend;
 
 typedef struct {
     int32_t boxes[2];

@@ -5,7 +5,7 @@
 #include <math.h>
 
 #define ROW_BOXES 12
-#define ROW_GAP 96
+#define ROW_GAP 120
 #define PANEL_HEIGHT 480
 #define LATTICE_SIDE 4
 #define CIRCLE_GROUPS 6
@@ -55,7 +55,7 @@ static void add_nodes(Drawing *drawing)
             diagram,
             (Line){{drawing->box_of[nic->device], drawing->box_of[far]},
                    RAIL_COLOURS[rail % COUNT_OF(RAIL_COLOURS)],
-                   device_kind(&topology->graph, far) == DEVICE_NIC ? BEND_UP : BEND_NONE});
+                   device_kind(&topology->graph, far) == DEVICE_NIC ? BEND_UP : BEND_BETWEEN_ROWS});
     }
 }
 
@@ -81,11 +81,12 @@ static void draw_tiers(Drawing *drawing)
         bool is_level = drawing->inventory.tier[ends[0]] == drawing->inventory.tier[ends[1]];
         diagram_add_line(&drawing->diagram, (Line){{box_of[ends[0]], box_of[ends[1]]},
                                                    gateways == 2 ? LONG_HAUL_COLOUR : FABRIC_COLOUR,
-                                                   is_level ? BEND_UP : BEND_NONE});
+                                                   is_level ? BEND_UP : BEND_BETWEEN_ROWS});
         int32_t gateway = gateway_of[link_to(graph, cable->link)];
         if (gateway > 0)
-            diagram_add_line(&drawing->diagram,
-                             (Line){{box_of[ends[1]], box_of[gateway]}, FABRIC_COLOUR, BEND_NONE});
+            diagram_add_line(
+                &drawing->diagram,
+                (Line){{box_of[ends[1]], box_of[gateway]}, FABRIC_COLOUR, BEND_BETWEEN_ROWS});
     }
 }
 

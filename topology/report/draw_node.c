@@ -2,7 +2,7 @@
 #include "topology/report/panels.h"
 
 #define ROW_BOXES 24
-#define ROW_GAP 60
+#define ROW_GAP 72
 
 /* Rows from the top. PCIe switches deeper than the last of theirs share it. */
 enum { CPU_ROW, FIRST_SWITCH_ROW, LAST_SWITCH_ROW = 4, END_ROW, NVSWITCH_ROW, ROW_COUNT };
@@ -74,13 +74,13 @@ void draw_node(Drawing *drawing)
     lay_out(pool, drawing->topology, &layout);
     for (int row = 0; row < ROW_COUNT; row++)
         draw_row(drawing, layout.rows[row].items, layout.rows[row].count, ROW_BOXES,
-                 row == CPU_ROW ? ROW_GAP + 16 : ROW_GAP);
+                 row == CPU_ROW ? ROW_GAP + 8 : ROW_GAP);
     bool has_mesh = false;
     for (size_t i = 0; i < graph->pairs.count; i++) {
         const LinkPair *pair = &graph->pairs.items[i];
         Line line = {{drawing->box_of[pair->ends[0]], drawing->box_of[pair->ends[1]]},
                      pair->kind == LINK_NVLINK ? NVLINK_COLOUR : PCIE_COLOUR,
-                     BEND_NONE};
+                     BEND_BETWEEN_ROWS};
         if (line.boxes[0] == NO_BOX || line.boxes[1] == NO_BOX)
             continue;
         if (diagram->boxes.items[line.boxes[0]].y == diagram->boxes.items[line.boxes[1]].y)
@@ -88,7 +88,7 @@ void draw_node(Drawing *drawing)
         has_mesh |= line.bend == BEND_DOWN;
         diagram_add_line(diagram, line);
     }
-    diagram->bottom += has_mesh ? ROW_GAP : 0;
+    diagram->bottom += has_mesh ? 1.5 * ROW_GAP : 0;
     int32_t sharing = 0;
     for (int32_t gpu = 0; gpu < drawing->topology->gpu_count; gpu++)
         sharing += drawing->topology->gpus[gpu].island == 0;

@@ -1,0 +1,142 @@
+/* Whole runs on fabrics, faults and sites, against formulas. NICs carry 50 GB/s. */
+#include "tests/support/command.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define BYTES_PER_US 50e3
+#define GIB 1073741824.0
+#define FAT_TREE                                                                                   \
+    "--gpus 16 -b 1600MB -e 1600MB --set fabric.kind=fat-tree --set fabric.leaf_ports=4"
+#define RING_OF_FOUR "allreduce --algo ring --gpus 4 -b 1G -e 1G"
+#define RING_OF_FOUR_US (6 * (2 + GIB / 4 / BYTES_PER_US))
+
+static double bench_us(const char *arguments)
+{
+    const cJSON *result = collsim_json("bench %s --cluster ideal", arguments);
+    return json_number(json_member(result, "rows")->child, "time_us");
+}
+
+TEST(oversubscription_slows_all_to_all_but_not_a_ring)
+{
+    const double size_us = 1600e6 / BYTES_PER_US;
+    assert_within_share(bench_us("alltoall " FAT_TREE), size_us * 15 / 16, 0.01);
+    assert_within_share(bench_us("alltoall " FAT_TREE " --set fabric.oversubscription=4"),
+                        3 * size_us, 0.01);
+    assert_within_share(
+        bench_us("allreduce --algo ring " FAT_TREE " --set fabric.oversubscription=4"),
+        2 * size_us * 15 / 16, 0.01);
+}
+
+TEST(scattered_ranks_make_a_ring_pay_for_oversubscription)
+{
+    const char *nodes = scratch_file("nodes.txt", "0 4 8 12 1 5 9 13 2 6 10 14 3 7 11 15");
+    assert_within_share(bench_us(text_format(test_pool(),
+                                             "allreduce --algo ring " FAT_TREE
+                                             " --set fabric.oversubscription=4 --placement %s",
+                                             nodes)),
+                        4 * 2 * 1600e6 / BYTES_PER_US * 15 / 16, 0.01);
+}
+
+TEST(all_to_all_on_a_ring_of_routers_fills_its_links)
+{
+    /* Each direction of a link carries N^2 / 8 of the N^2 blocks. */
+    assert_within_share(
+        bench_us(
+            "alltoall --gpus 16 -b 1600MB -e 1600MB --set fabric.kind=torus --set fabric.shape=16"),
+        32 * 100e6 / BYTES_PER_US, 0.01);
+}
+
+TEST(the_slowest_link_sets_a_rings_pace)
+{
+    assert_within_share(bench_us(RING_OF_FOUR " --fault nic:3:bandwidth=50%"), 2 * RING_OF_FOUR_US,
+                        0.01);
+    assert_within_share(bench_us(RING_OF_FOUR " --fault switch:switch0:bandwidth=25%"),
+                        4 * RING_OF_FOUR_US, 0.01);
+}
+
+TEST(traffic_in_flight_changes_pace_or_waits)
+{
+    assert_near(bench_us(RING_OF_FOUR " --fault nic:3:bandwidth=50%@10ms-20ms"),
+                RING_OF_FOUR_US + 5000, 15);
+    assert_near(bench_us(RING_OF_FOUR " --fault nic:3:down@10ms-20ms"), RING_OF_FOUR_US + 10000,
+                15);
+    assert_near(bench_us(RING_OF_FOUR " --fault nic:3:down@0ms-20ms"), RING_OF_FOUR_US + 20000, 15);
+    assert_near(bench_us(RING_OF_FOUR " --fault nic:3:down@1s-2s"), RING_OF_FOUR_US, 1);
+}
+
+TEST(a_neighbours_nic_carries_double)
+{
+    const char *two_rails =
+        "allreduce --algo ring --gpus 8 -b 8G -e 8G --set node.gpus=2 --set node.nics=2";
+    double whole_us = 2 * 7.0 / 8 * 8 * GIB / (2 * BYTES_PER_US);
+    assert_within_share(bench_us(two_rails), whole_us, 0.01);
+    assert_within_share(bench_us(text_format(test_pool(), "%s --fault nic:3:down", two_rails)),
+                        2 * whole_us, 0.01);
+}
+
+TEST(a_part_that_stays_down_ends_the_run)
+{
+    const char *message =
+        collsim_refusal(1, "bench " RING_OF_FOUR " --cluster ideal --fault nic:3:down");
+    assert_contains(message, "NIC 3");
+    assert_contains(message, "cuts off rank 3");
+}
+
+TEST(a_hang_is_traced_to_its_root)
+{
+    assert_contains(
+        collsim_refusal(1,
+                        "run examples/workloads/3d-parallel.txt --gpus 1024 --fault gpu:517:hang"),
+        "rank 517 hangs");
+}
+
+TEST(a_ring_between_sites_runs_at_the_long_links_rate)
+{
+    double time_us = bench_us("allreduce --algo ring --gpus 8 -b 8G -e 8G --set sites.count=2 "
+                              "--set sites.bandwidth=100Gb/s --set sites.latency=5ms");
+    double transfer_us = 2 * 7.0 / 8 * 8 * GIB / 12.5e3;
+    assert_true(time_us >= transfer_us + 5000 && time_us <= transfer_us + 14 * 5002);
+}
+
+/* The last column of an example's row. */
+static double cost_percent(const char *table, const char *label)
+{
+    const char *row = strstr(table, label);
+    require(row, "no row '%s' in\n%s", label, table);
+    const char *cell = row + strcspn(row, "\n");
+    while (cell[-1] != ' ')
+        cell--;
+    return strtod(cell, NULL);
+}
+
+TEST(the_examples_show_what_the_manual_says)
+{
+    const char *table =
+        run_shell("COLLSIM=collsim examples/oversubscription.sh %s", scratch_path("out")).out;
+    assert_near(cost_percent(table, "dense, fat-tree, packed"), 0, 1);
+    assert_near(cost_percent(table, "moe, rail-optimized, packed"), 0, 1);
+    assert_near(cost_percent(table, "moe, fat-tree, packed"), 50, 20);
+    assert_true(cost_percent(table, "dense, rail-optimized, random") > 1);
+    table = run_shell("COLLSIM=collsim examples/slow-nic.sh %s", scratch_path("out")).out;
+    double half_speed = cost_percent(table, "dense, nic:515:bandwidth=50%");
+    assert_true(half_speed > 0 && half_speed < 10);
+    assert_near(cost_percent(table, "dense, nic:515:down"), half_speed, 1);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(oversubscription_slows_all_to_all_but_not_a_ring),
+        cmocka_unit_test(scattered_ranks_make_a_ring_pay_for_oversubscription),
+        cmocka_unit_test(all_to_all_on_a_ring_of_routers_fills_its_links),
+        cmocka_unit_test(the_slowest_link_sets_a_rings_pace),
+        cmocka_unit_test(traffic_in_flight_changes_pace_or_waits),
+        cmocka_unit_test(a_neighbours_nic_carries_double),
+        cmocka_unit_test(a_part_that_stays_down_ends_the_run),
+        cmocka_unit_test(a_hang_is_traced_to_its_root),
+        cmocka_unit_test(a_ring_between_sites_runs_at_the_long_links_rate),
+        cmocka_unit_test(the_examples_show_what_the_manual_says),
+    };
+    return test_status(cmocka_run_group_tests(tests, NULL, NULL));
+}
