@@ -146,7 +146,7 @@ int64_t transfers_run_alone(Transfers *transfers, int32_t communicator, uint32_t
 {
     size_t index = transfers->network->first_plan[communicator] + call;
     const Plan *plan = &transfers->plans[index];
-    if (plan->flow_count != 1 || plan->flows->slice_count != 1)
+    if (plan->flow_count != 1 || plan->flows->slice_count != 1 || transfers->observer)
         return TICKS_NEVER;
     int64_t elapsed_ns =
         work_ticks(plan->flows->slice.work_ns) + plan->flows->latency_ns + plan->finish_ns;

@@ -20,3 +20,7 @@ typedef struct {
 
 cs_document *cs_bench(const cs_bench_request *request, const cs_cluster *cluster,
                       const cs_options *options, cs_error *error);
+
+/* The candidates for one call and why one won, its rings or trees, and its chunks step by step. */
+cs_document *cs_explain(const char *collective, int64_t gpus, int64_t bytes,
+                        const cs_cluster *cluster, const cs_options *options, cs_error *error);
