@@ -43,7 +43,8 @@ bool simulation_run(Pool *pool, Simulation *simulation, Error *error)
                          .network = &simulation->plans.network,
                          .step_count = simulation->step_count,
                          .jitter = jitter_with_deviation(options->jitter, (uint64_t)options->seed),
-                         .timeline = request->timeline};
+                         .timeline = request->timeline,
+                         .takes_no_shortcuts = request->takes_no_shortcuts};
     setup.pace_windows = topology_pace_windows(simulation->topology, &setup.pace_window_count);
     if (!engine_run(pool, &setup, &simulation->outcome, error))
         return false;

@@ -28,7 +28,7 @@ static void set_up_communicators(Engine *engine)
         bool is_send = job->streams[job->communicators[i].stream].role == STREAM_SEND;
         engine->communicators[i].caller_count = is_send ? 1 : job->communicators[i].size;
     }
-    if (!engine->setup->every_call_by_events)
+    if (!engine->setup->takes_no_shortcuts)
         isolation_find(engine);
 }
 
@@ -40,7 +40,7 @@ static void run_events(Engine *engine)
     while (engine->finished_count < engine->job->rank_count && !engine->has_overflowed) {
         /* Links are shared again only when the instant has been drained. */
         if (event_queue_next_ns(queue) > queue->now_ns)
-            sharing_settle(sharing, engine->setup->full_recompute);
+            sharing_settle(sharing, engine->setup->takes_no_shortcuts);
         int64_t next_ns = event_queue_next_ns(queue);
         if (next_ns > TICKS_MAX_NS) {
             engine->has_overflowed = next_ns != TICKS_NEVER;

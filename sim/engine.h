@@ -16,9 +16,7 @@ typedef struct {
     Jitter jitter;
     const TimelineObserver *timeline; /* or NULL */
     const SliceObserver *slices;      /* or NULL */
-    /* For tests, which check that the shortcuts change nothing. */
-    bool full_recompute;
-    bool every_call_by_events;
+    bool takes_no_shortcuts;          /* for tests: every call by events, every solve in full */
 } EngineSetup;
 
 typedef struct {

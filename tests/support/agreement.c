@@ -61,6 +61,24 @@ static bool is_of_kind(const Simulation *step, CaseKind kind)
     return true;
 }
 
+/* Some link is asked for more than it has, so the calls really slow each other. */
+static bool is_contended(Pool *pool, const Simulation *stream)
+{
+    const Network *network = &stream->plans.network;
+    double *bytes_per_ns = pool_array(pool, double, network->link_count);
+    for (size_t i = 0; i < network->first_plan[stream->request.job->communicator_count]; i++) {
+        const Traffic *traffic = &network->epochs->plans[i].flows->slice;
+        for (const LinkLoad *load = traffic->loads; load < traffic->loads + traffic->load_count;
+             load++) {
+            bytes_per_ns[load->link] +=
+                load->connections * traffic->connection_bytes / traffic->work_ns;
+            if (bytes_per_ns[load->link] > 1.01 * network->epochs->link_bytes_per_ns[load->link])
+                return true;
+        }
+    }
+    return false;
+}
+
 /* False for a draw that cannot run, is of another kind, or shares no link when it should. */
 static bool compare_one(Pool *pool, Random *random, CaseKind kind, int64_t highest_bytes,
                         Comparison *comparison)
@@ -86,9 +104,11 @@ static bool compare_one(Pool *pool, Random *random, CaseKind kind, int64_t highe
     if (!simulation_prepare(pool, &request, &step, &error) ||
         (kind != CASES_ALONE && !is_of_kind(&step, kind)))
         return false;
-    require(simulation_run(pool, &step, &error), "%s", error.message);
     options.collective.fidelity = FIDELITY_STREAM;
     require(simulate(pool, &request, &stream, &error), "%s", error.message);
+    if (kind != CASES_ALONE && !is_contended(pool, &stream))
+        return false;
+    require(simulation_run(pool, &step, &error), "%s", error.message);
     *comparison = (Comparison){text_string(&draft.description), (double)stream.total_ns / 1000,
                                (double)step.total_ns / 1000, 0};
     comparison->error = fabs(comparison->stream_us / comparison->step_us - 1);

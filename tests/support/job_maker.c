@@ -67,6 +67,11 @@ void job_add_op(JobMaker *maker, int32_t rank_or_every, Op op)
 
 const Job *job_finish(JobMaker *maker)
 {
+    return job_finish_sharing_programs(maker, 1);
+}
+
+const Job *job_finish_sharing_programs(JobMaker *maker, int32_t ranks_per_program)
+{
     Job *job = &maker->job;
     Program *programs = pool_array(maker->pool, Program, job->rank_count);
     Routine *routines = pool_array(maker->pool, Routine, job->rank_count);
@@ -76,7 +81,7 @@ const Job *job_finish(JobMaker *maker)
         routines[rank] =
             (Routine){maker->ops[rank].items, (uint32_t)maker->ops[rank].count, -1, "test"};
         programs[rank] = (Program){&routines[rank], 1};
-        program_of_rank[rank] = rank;
+        program_of_rank[rank] = rank - rank % ranks_per_program;
         for (int32_t stream = 0; stream < job->stream_count; stream++)
             communicator_of[rank * job->stream_count + stream] =
                 maker->communicator_of[rank * MAX_STREAMS + stream];

@@ -26,3 +26,5 @@ uint32_t job_add_call(JobMaker *maker, uint8_t stream, Collective collective, in
 void job_add_op(JobMaker *maker, int32_t rank_or_every, Op op);
 
 const Job *job_finish(JobMaker *maker);
+/* Each run of so many ranks takes the program of its first. */
+const Job *job_finish_sharing_programs(JobMaker *maker, int32_t ranks_per_program);

@@ -1,0 +1,115 @@
+/* --algo, --proto, NCCL's variables and `explain`. */
+#include "tests/support/command.h"
+
+#include <string.h>
+
+static const cJSON *first_row(const char *words)
+{
+    return json_member(collsim_json("bench %s", words), "rows")->child;
+}
+
+TEST(threshold_is_the_textbook_rule)
+{
+    const cJSON *row = first_row("allgather --gpus 16 --algo threshold -b 128K -e 256K");
+    assert_string_equal(json_string(row, "algo"), "double-tree");
+    assert_string_equal(json_string(row->next, "algo"), "ring");
+    row = first_row("allreduce --gpus 16 --algo threshold --threshold 1M -b 512K");
+    assert_string_equal(json_string(row, "algo"), "double-tree");
+}
+
+TEST(each_group_may_have_its_own_algorithm)
+{
+    const cJSON *summary =
+        collsim_json("run examples/workloads/3d-parallel.txt --algo tp=tree,ring");
+    for (const cJSON *row = json_member(summary, "collectives")->child; row; row = row->next) {
+        const char *group = json_string(row, "group");
+        const char *others = strcmp(group, "pp") == 0 ? "direct" : "ring";
+        assert_string_equal(json_string(row, "algo"), strcmp(group, "tp") == 0 ? "tree" : others);
+    }
+}
+
+TEST(what_the_hardware_cannot_run_is_refused)
+{
+    const char *const cases[][2] = {
+        {"allreduce --gpus 8 --algo nvls --cluster dgx-a100", "Hopper"},
+        {"allreduce --gpus 8 --algo nvls --cluster pcie-gen5", "no NVSwitch"},
+        {"allreduce --gpus 16 --algo nvls", "SHARP"},
+        {"allreduce --gpus 8 --algo nvls-tree", "one node"},
+        {"allreduce --gpus 16 --algo collnet", "fabric.sharp"},
+        {"allreduce --gpus 16 --algo pat", "does not serve"},
+        {"allgather --gpus 16 --algo pat", "one of the group's GPUs"},
+        {"allreduce --gpus 8 --algo nvls --proto ll", "--proto"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        assert_contains(collsim_refusal(2, "bench %s", cases[i][0]), cases[i][1]);
+    assert_string_equal(json_string(first_row("alltoall --gpus 8 --algo collnet -b 1M"), "algo"),
+                        "direct");
+}
+
+static const char *with_variables(const char *variables, const char *words)
+{
+    return run_shell("%s collsim bench %s -b 1G -e 1G --json 2>&1", variables, words).out;
+}
+
+TEST(nccl_variables_work_as_in_nccl)
+{
+    const char *const cases[][3] = {
+        {"NCCL_ALGO=tree", "allreduce --gpus 8", "\"algo\": \"double-tree\""},
+        {"NCCL_ALGO=Tree", "allreduce --gpus 8", "NCCL_ALGO=Tree"},
+        {"NCCL_ALGO=Tree", "allgather --gpus 8", "cannot run allgather"},
+        {"NCCL_ALGO=Tree", "allgather --gpus 8 --algo ring", "\"environment\": []"},
+        {"NCCL_ALGO=^NVLS", "allreduce --gpus 8", "\"algo\": \"ring\""},
+        {"NCCL_ALGO='Ring;allreduce:tree'", "allreduce --gpus 8", "\"algo\": \"double-tree\""},
+        {"NCCL_ALGO='Ring;allreduce:tree'", "reduce --gpus 8", "\"algo\": \"ring\""},
+        {"NCCL_ALGO='Ring, Tree'", "reduce --gpus 8", "is not known"},
+        {"NCCL_PROTO=LL128", "allreduce --gpus 8 --cluster pcie-gen4", "\"proto\": \"ll128\""},
+        {"NCCL_PROTO=LL", "allreduce --gpus 8 --proto simple", "\"proto\": \"simple\""},
+        {"NCCL_MAX_NCHANNELS=4", "allgather --gpus 8", "\"channels\": 4"},
+        {"NCCL_MAX_NCHANNELS=4 NCCL_MIN_NCHANNELS=32", "allgather --gpus 8", "\"channels\": 32"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        assert_contains(with_variables(cases[i][0], cases[i][1]), cases[i][2]);
+}
+
+TEST(explain_gives_the_textbook_picture_of_a_ring)
+{
+    const cJSON *steps =
+        json_member(collsim_json("explain allreduce --gpus 4 --size 64M --algo ring"), "steps");
+    assert_int_equal(cJSON_GetArraySize(steps), 1 + 6);
+    const cJSON *halfway = json_member(cJSON_GetArrayItem(steps, 3), "finished_chunks");
+    const cJSON *at_end = json_member(cJSON_GetArrayItem(steps, 6), "finished_chunks");
+    for (int gpu = 0; gpu < 4; gpu++) {
+        assert_string_equal(cJSON_GetArrayItem(halfway, gpu)->valuestring,
+                            text_format(test_pool(), "%d", gpu));
+        assert_string_equal(cJSON_GetArrayItem(at_end, gpu)->valuestring, "all");
+    }
+}
+
+TEST(explain_and_bench_tell_the_same_story)
+{
+    const char *const cases[] = {"allreduce --gpus 32", "alltoall --gpus 16",
+                                 "broadcast --gpus 200"};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        const cJSON *row = first_row(text_format(test_pool(), "%s -b 8M -e 8M", cases[i]));
+        const cJSON *chosen =
+            json_member(collsim_json("explain %s --size 8M", cases[i]), "candidates")->child;
+        while (!cJSON_IsTrue(json_member(chosen, "chosen")))
+            chosen = chosen->next;
+        assert_string_equal(json_string(chosen, "algo"), json_string(row, "algo"));
+        assert_near(json_number(chosen, "time_us"), json_number(row, "time_us"), 0);
+        assert_contains(run_shell("collsim explain %s --size 8M", cases[i]).out, "because");
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(threshold_is_the_textbook_rule),
+        cmocka_unit_test(each_group_may_have_its_own_algorithm),
+        cmocka_unit_test(what_the_hardware_cannot_run_is_refused),
+        cmocka_unit_test(nccl_variables_work_as_in_nccl),
+        cmocka_unit_test(explain_gives_the_textbook_picture_of_a_ring),
+        cmocka_unit_test(explain_and_bench_tell_the_same_story),
+    };
+    return test_status(cmocka_run_group_tests(tests, NULL, NULL));
+}

@@ -1,0 +1,242 @@
+#include "tests/support/job_maker.h"
+#include "tests/support/random_cluster.h"
+#include "tests/support/random_job.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+static Error error;
+
+static const RankStatistics *statistics_of(Pool *pool, SimulationRequest request)
+{
+    Simulation simulation;
+    require(simulate(pool, &request, &simulation, &error), "%s", error.message);
+    return simulation.outcome.statistics;
+}
+
+static size_t statistics_bytes(const SimulationRequest *request)
+{
+    return (size_t)(request->options->iterations * request->job->rank_count) *
+           sizeof(RankStatistics);
+}
+
+TEST(shortcuts_change_no_tick)
+{
+    Random random = {11};
+    for (int round = 0; round < 400; round++) {
+        Pool *pool = pool_create(test_pool());
+        const char *description;
+        SimulationRequest request = random_request(pool, &random, &description);
+        const RankStatistics *quick = statistics_of(pool, request);
+        cs_options plain = *request.options;
+        plain.no_symmetry = true;
+        request.options = &plain;
+        const RankStatistics *every_rank = statistics_of(pool, request);
+        request.takes_no_shortcuts = true;
+        const RankStatistics *slow = statistics_of(pool, request);
+        require(memcmp(every_rank, slow, statistics_bytes(&request)) == 0,
+                "round %d, inline calls: %s", round, description);
+        require(memcmp(quick, slow, statistics_bytes(&request)) == 0, "round %d, symmetry: %s",
+                round, description);
+        pool_destroy(pool);
+    }
+}
+
+typedef struct {
+    int64_t time_ns;
+    int compute_change;
+    int communication_change;
+} Change;
+
+typedef struct {
+    Pool *pool;
+    const Job *job;
+    int32_t rank;
+    ARRAY(Change) changes;
+    RankStatistics expected;
+} Recorder;
+
+static void record(void *context, const Interval *interval)
+{
+    Recorder *recorder = context;
+    if (interval->rank != recorder->rank || interval->step != 0)
+        return;
+    int compute = interval->is_compute;
+    array_push(recorder->pool, &recorder->changes,
+               (Change){interval->start_ns, compute, 1 - compute});
+    array_push(recorder->pool, &recorder->changes,
+               (Change){interval->end_ns, -compute, compute - 1});
+    int64_t length_ns = compute ? 0 : interval->end_ns - interval->start_ns;
+    recorder->expected.group_ns[recorder->job->streams[interval->op->stream].group] += length_ns;
+    recorder->expected.bubble_ns += interval->op->action == ACTION_RECEIVE ? length_ns : 0;
+}
+
+static int compare_changes(const void *left, const void *right)
+{
+    int64_t a = ((const Change *)left)->time_ns;
+    int64_t b = ((const Change *)right)->time_ns;
+    return (a > b) - (a < b);
+}
+
+/* The definitions: the lengths of the unions of the compute and of the communication intervals. */
+static void measure_unions(Recorder *recorder)
+{
+    Change *changes = recorder->changes.items;
+    require(changes, "the rank did nothing");
+    qsort(changes, recorder->changes.count, sizeof *changes, compare_changes);
+    int computing = 0;
+    int communicating = 0;
+    for (size_t i = 0; i + 1 < recorder->changes.count; i++) {
+        computing += changes[i].compute_change;
+        communicating += changes[i].communication_change;
+        int64_t length_ns = changes[i + 1].time_ns - changes[i].time_ns;
+        recorder->expected.computing_ns += computing > 0 ? length_ns : 0;
+        recorder->expected.communication_ns += communicating > 0 ? length_ns : 0;
+        recorder->expected.overlapped_ns += computing > 0 && communicating > 0 ? length_ns : 0;
+    }
+}
+
+TEST(statistics_are_the_unions_of_the_timeline)
+{
+    Random random = {12};
+    for (int round = 0; round < 150; round++) {
+        Pool *pool = pool_create(test_pool());
+        const char *description;
+        SimulationRequest request = random_request(pool, &random, &description);
+        Recorder recorder = {.pool = pool,
+                             .job = request.job,
+                             .rank = random_between(&random, 0, request.job->rank_count - 1)};
+        bool *watched = pool_array(pool, bool, request.job->rank_count);
+        watched[recorder.rank] = true;
+        request.timeline = &(TimelineObserver){watched, record, &recorder};
+        const RankStatistics *found = &statistics_of(pool, request)[recorder.rank];
+        measure_unions(&recorder);
+        assert_int_equal(found->computing_ns, recorder.expected.computing_ns);
+        assert_int_equal(found->communication_ns, recorder.expected.communication_ns);
+        assert_int_equal(found->overlapped_ns, recorder.expected.overlapped_ns);
+        assert_int_equal(found->bubble_ns, recorder.expected.bubble_ns);
+        assert_memory_equal(found->group_ns, recorder.expected.group_ns, sizeof found->group_ns);
+        int64_t exposed_ns = found->bubble_ns;
+        for (int group = 0; group < GROUP_KIND_COUNT; group++)
+            exposed_ns += found->exposed_ns[group];
+        assert_int_equal(exposed_ns, statistics_not_overlapped_ns(found));
+        assert_true(statistics_free_ns(found) >= 0);
+        pool_destroy(pool);
+    }
+}
+
+static SimulationRequest on_ideal(JobMaker *maker, const char *fault)
+{
+    cs_options *options = pool_new(test_pool(), cs_options);
+    options->collective.algo = "ring";
+    if (fault)
+        array_push(test_pool(), &options->scenario.faults, fault);
+    return (SimulationRequest){.job = job_finish(maker),
+                               .cluster = cluster_from_words(test_pool(), "ideal"),
+                               .options = options};
+}
+
+static const char *failure_of(JobMaker *maker, const char *fault)
+{
+    SimulationRequest request = on_ideal(maker, fault);
+    Simulation simulation;
+    assert_false(simulate(test_pool(), &request, &simulation, &error));
+    return error.message;
+}
+
+/* Between two ranks this AllReduce has 1 ms of work and 4 us of latency. */
+static uint8_t add_pair_with_allreduce(JobMaker *maker, GroupKind kind)
+{
+    uint8_t stream = job_add_groups(maker, kind, 2, 1);
+    job_add_call(maker, stream, COLLECTIVE_ALLREDUCE, 50000000);
+    return stream;
+}
+
+TEST(a_deadlock_names_who_waits_for_whom)
+{
+    JobMaker *maker = job_maker(test_pool(), 2);
+    uint8_t streams[] = {add_pair_with_allreduce(maker, GROUP_TP),
+                         add_pair_with_allreduce(maker, GROUP_DP)};
+    for (int32_t i = 0; i < 4; i++)
+        job_add_op(
+            maker, i / 2,
+            (Op){.action = ACTION_CALL, .stream = streams[i == 1 || i == 2], .label = "mlp"});
+    const char *message = failure_of(maker, NULL);
+    assert_int_equal(error.kind, ERROR_CANNOT_FINISH);
+    assert_contains(message, "rank 0 waits for rank 1 in the tp allreduce of 'mlp'");
+    assert_contains(message, "rank 1 waits for rank 0 in the dp allreduce of 'mlp'");
+}
+
+TEST(unmatched_sends_and_receives_are_never_a_result)
+{
+    for (int receives = 0; receives < 2; receives++) {
+        JobMaker *maker = job_maker(test_pool(), 2);
+        uint8_t sends = job_add_sends(maker, 1);
+        job_add_call(maker, sends, COLLECTIVE_SEND, 1000);
+        job_add_op(maker, 1,
+                   (Op){.action = receives ? ACTION_RECEIVE : ACTION_START,
+                        .stream = (uint8_t)(sends + receives)});
+        assert_contains(failure_of(maker, NULL), receives
+                                                     ? "rank 1 waits for rank 0 in the pp receive"
+                                                     : "rank 0 never receives");
+    }
+}
+
+TEST(time_cannot_overflow)
+{
+    JobMaker *maker = job_maker(test_pool(), 1);
+    for (int i = 0; i < 20; i++)
+        job_add_op(maker, EVERY_RANK, (Op){.compute_ns = TICKS_MAX_NS});
+    assert_contains(failure_of(maker, NULL), "36 years");
+}
+
+static int64_t end_with_started_call(int64_t compute_ns, double overlap_slowdown, const char *fault)
+{
+    JobMaker *maker = job_maker(test_pool(), 2);
+    job_add_op(maker, EVERY_RANK,
+               (Op){.action = ACTION_START, .stream = add_pair_with_allreduce(maker, GROUP_DP)});
+    job_add_op(maker, EVERY_RANK, (Op){.compute_ns = compute_ns});
+    maker->job.overlap_slowdown = overlap_slowdown;
+    return statistics_of(test_pool(), on_ideal(maker, fault))->end_ns;
+}
+
+TEST(pace_changes_while_work_is_under_way)
+{
+    assert_near((double)end_with_started_call(0, 0, "nic:0:bandwidth=50%@200us-600us"), 1204000, 2);
+    assert_near((double)end_with_started_call(0, 0, "nic:0:down@200us-600us"), 1404000, 2);
+    assert_int_equal(end_with_started_call(2000000, 0, "gpu:0:slow=2@1ms-2ms"), 2500000);
+    assert_int_equal(end_with_started_call(2000000, 0, "gpu:0:hang@1ms-2ms"), 3000000);
+    /* Together they take the longer time, plus the slowdown times the shorter. */
+    assert_int_equal(end_with_started_call(2000000, 0.25, NULL), 2000000 + 1004000 / 4);
+}
+
+TEST(jitter_has_the_deviation_asked_for)
+{
+    enum { DRAWS = 200000, WORK_NS = 1000000 };
+    Jitter jitter = jitter_with_deviation(0.3, 1);
+    double sum = 0;
+    double squares = 0;
+    for (int i = 0; i < DRAWS; i++) {
+        double off =
+            (double)jitter_apply(&jitter, i % 100, (uint64_t)i / 100, WORK_NS) / WORK_NS - 1;
+        sum += off;
+        squares += off * off;
+    }
+    assert_near(sum / DRAWS, 0, 4 * 0.3 / sqrt(DRAWS));
+    assert_within_share(sqrt(squares / DRAWS), 0.3, 0.01);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(shortcuts_change_no_tick),
+        cmocka_unit_test(statistics_are_the_unions_of_the_timeline),
+        cmocka_unit_test(a_deadlock_names_who_waits_for_whom),
+        cmocka_unit_test(unmatched_sends_and_receives_are_never_a_result),
+        cmocka_unit_test(time_cannot_overflow),
+        cmocka_unit_test(pace_changes_while_work_is_under_way),
+        cmocka_unit_test(jitter_has_the_deviation_asked_for),
+    };
+    return test_status(cmocka_run_group_tests(tests, NULL, NULL));
+}

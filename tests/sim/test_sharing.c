@@ -1,0 +1,169 @@
+#include "sim/sharing.h"
+#include "tests/support/check.h"
+
+#include <math.h>
+
+enum { LINKS = 12, ACTIVITIES = 20, MOST_LOADS = 4 };
+
+typedef struct {
+    double capacity[LINKS];
+    Traffic traffic[ACTIVITIES];
+    LinkLoad loads[ACTIVITIES][MOST_LOADS];
+} Layout;
+
+typedef struct {
+    EventQueue queue;
+    Sharing *sharing;
+} Solver;
+
+static void draw_layout(Random *random, Layout *layout)
+{
+    for (int link = 0; link < LINKS; link++)
+        layout->capacity[link] = 12.5 * random_between(random, 1, 8);
+    for (int i = 0; i < ACTIVITIES; i++) {
+        Traffic *traffic = &layout->traffic[i];
+        *traffic = (Traffic){.loads = layout->loads[i],
+                             .load_count = (uint32_t)random_between(random, 1, MOST_LOADS),
+                             .connection_bytes = 1e6 * random_between(random, 1, 50)};
+        int32_t link = random_between(random, 0, LINKS - 1);
+        for (uint32_t j = 0; j < traffic->load_count; j++) {
+            link = (link + random_between(random, 1, LINKS / MOST_LOADS)) % LINKS;
+            LinkLoad load = {(uint32_t)link, random_between(random, 1, 12) / 3.0};
+            layout->loads[i][j] = load;
+            traffic->work_ns = fmax(traffic->work_ns, load.connections * traffic->connection_bytes /
+                                                          layout->capacity[link]);
+        }
+        traffic->work_ns *= random_between(random, 1, 3);
+    }
+}
+
+static Solver *new_solver(Pool *pool, const Layout *layout, uint32_t activity_count)
+{
+    Solver *solver = pool_new(pool, Solver);
+    event_queue_init(&solver->queue, pool, activity_count + 1);
+    solver->sharing = sharing_create(pool, LINKS, activity_count, &solver->queue, 0);
+    for (uint32_t i = 0; i < activity_count; i++)
+        sharing_declare(solver->sharing, i, &layout->traffic[i]);
+    sharing_end_declarations(solver->sharing);
+    sharing_set_capacities(solver->sharing, layout->capacity);
+    return solver;
+}
+
+static double connection_rate(const Layout *layout, const Solver *solver, uint32_t i)
+{
+    return sharing_speed(solver->sharing, i) * layout->traffic[i].connection_bytes /
+           layout->traffic[i].work_ns;
+}
+
+/* The definition: no link is overfull, and whoever is slowed is the fastest on some full link. */
+static void check_max_min_fair(const Layout *layout, const Solver *solver)
+{
+    double carried[LINKS] = {0};
+    double fastest[LINKS] = {0};
+    for (uint32_t i = 0; i < ACTIVITIES; i++) {
+        for (uint32_t j = 0; j < layout->traffic[i].load_count; j++) {
+            LinkLoad load = layout->loads[i][j];
+            carried[load.link] += load.connections * connection_rate(layout, solver, i);
+            fastest[load.link] = fmax(fastest[load.link], connection_rate(layout, solver, i));
+        }
+    }
+    for (int link = 0; link < LINKS; link++)
+        assert_true(carried[link] <= layout->capacity[link] * (1 + 1e-7));
+    for (uint32_t i = 0; i < ACTIVITIES; i++) {
+        double speed = sharing_speed(solver->sharing, i);
+        bool has_cause = speed == 0 || speed == 1;
+        for (uint32_t j = 0; j < layout->traffic[i].load_count; j++) {
+            uint32_t link = layout->loads[i][j].link;
+            has_cause =
+                has_cause || (carried[link] >= layout->capacity[link] * (1 - 1e-6) &&
+                              connection_rate(layout, solver, i) >= fastest[link] * (1 - 1e-6));
+        }
+        assert_true(has_cause && speed <= 1);
+    }
+}
+
+typedef struct {
+    Layout layout;
+    Solver *incremental;
+    Solver *full;
+    double sent_bytes[ACTIVITIES];
+} Trial;
+
+/* The full solver gets the starts in the opposite order, which must not matter either. */
+static void start_some(Random *random, Trial *trial)
+{
+    bool starts[ACTIVITIES];
+    for (uint32_t i = 0; i < ACTIVITIES; i++) {
+        starts[i] = !trial->full->queue.place[i] && random_between(random, 0, 5) == 0;
+        if (starts[i])
+            sharing_start(trial->incremental->sharing, i, &trial->layout.traffic[i], 1);
+    }
+    for (uint32_t i = ACTIVITIES; i-- > 0;)
+        if (starts[i])
+            sharing_start(trial->full->sharing, i, &trial->layout.traffic[i], 1);
+    sharing_settle(trial->incremental->sharing, false);
+    sharing_settle(trial->full->sharing, true);
+}
+
+static void run_to_next_end(Trial *trial)
+{
+    EventQueue *queue = &trial->incremental->queue;
+    int64_t next_ns = event_queue_next_ns(queue);
+    for (uint32_t i = 0; i < ACTIVITIES; i++) {
+        assert_near(sharing_speed(trial->incremental->sharing, i),
+                    sharing_speed(trial->full->sharing, i), 0);
+        trial->sent_bytes[i] += connection_rate(&trial->layout, trial->incremental, i) *
+                                (double)(next_ns - queue->now_ns);
+    }
+    while (queue->size > 0 && event_queue_next_ns(queue) == next_ns) {
+        assert_int_equal(event_queue_next_ns(&trial->full->queue), next_ns);
+        sharing_stop(trial->full->sharing, event_queue_fire(&trial->full->queue));
+        uint32_t ended = event_queue_fire(queue);
+        const Traffic *traffic = &trial->layout.traffic[ended];
+        sharing_stop(trial->incremental->sharing, ended);
+        double tick_bytes = traffic->connection_bytes / traffic->work_ns;
+        assert_near(trial->sent_bytes[ended], traffic->connection_bytes, tick_bytes);
+        trial->sent_bytes[ended] = 0;
+    }
+}
+
+TEST(sharing_is_fair_conserves_bytes_and_equals_a_full_recompute)
+{
+    Random random = {5};
+    for (int round = 0; round < 200; round++) {
+        Pool *pool = pool_create(test_pool());
+        Trial *trial = pool_new(pool, Trial);
+        draw_layout(&random, &trial->layout);
+        trial->incremental = new_solver(pool, &trial->layout, ACTIVITIES);
+        trial->full = new_solver(pool, &trial->layout, ACTIVITIES);
+        for (int instant = 0; instant < 100; instant++) {
+            start_some(&random, trial);
+            check_max_min_fair(&trial->layout, trial->incremental);
+            run_to_next_end(trial);
+        }
+        pool_destroy(pool);
+    }
+}
+
+TEST(a_link_is_shared_between_connections_not_activities)
+{
+    /* Three connections and one on 100 GB/s get 25 each: all of the first's time alone is 3/4. */
+    Layout layout = {.capacity = {100}, .loads = {{{0, 3}}, {{0, 1}}}};
+    layout.traffic[0] = (Traffic){layout.loads[0], 1, 1000, 30};
+    layout.traffic[1] = (Traffic){layout.loads[1], 1, 1000, 10};
+    Solver *solver = new_solver(test_pool(), &layout, 2);
+    sharing_start(solver->sharing, 0, &layout.traffic[0], 1);
+    sharing_start(solver->sharing, 1, &layout.traffic[1], 1);
+    sharing_settle(solver->sharing, false);
+    assert_near(sharing_speed(solver->sharing, 0), 0.75, 1e-8);
+    assert_near(sharing_speed(solver->sharing, 1), 0.25, 1e-8);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(sharing_is_fair_conserves_bytes_and_equals_a_full_recompute),
+        cmocka_unit_test(a_link_is_shared_between_connections_not_activities),
+    };
+    return test_status(cmocka_run_group_tests(tests, NULL, NULL));
+}

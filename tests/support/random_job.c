@@ -1,0 +1,117 @@
+#include "tests/support/random_job.h"
+
+#include "tests/support/job_maker.h"
+#include "tests/support/random_cluster.h"
+
+typedef struct {
+    Random *random;
+    JobMaker *maker;
+    int32_t stage_size;
+    uint8_t groups[3];
+    int group_count;
+    uint8_t sends;
+} Draft;
+
+static void add_groups(Draft *draft, GroupKind kind, int32_t size, int32_t stride)
+{
+    if (size < 2)
+        return;
+    uint8_t stream = job_add_groups(draft->maker, kind, size, stride);
+    draft->groups[draft->group_count++] = stream;
+    for (int i = 0; i < 3; i++)
+        job_add_call(draft->maker, stream,
+                     (Collective)random_between(draft->random, 0, COLLECTIVE_SENDRECV),
+                     random_size(draft->random, 1 << 16, 1 << 25));
+}
+
+/* Round figures, so that many things fall on one instant. */
+static int64_t draw_time_ns(Random *random)
+{
+    return random_between(random, 0, 2) ? 0 : 50000 * (int64_t)random_between(random, 1, 8);
+}
+
+/* One op for all, with a compute time per stage. */
+static void add_to_stages(const Draft *draft, Op op)
+{
+    for (int32_t rank = 0; rank < draft->maker->job.rank_count; rank++) {
+        if (rank % draft->stage_size == 0)
+            op.compute_ns = draw_time_ns(draft->random);
+        job_add_op(draft->maker, rank, op);
+    }
+}
+
+static void add_ops(const Draft *draft, bool has_stages)
+{
+    static const Action ACTIONS[] = {ACTION_CALL,  ACTION_CALL, ACTION_CALL, ACTION_START,
+                                     ACTION_START, ACTION_WAIT, ACTION_NONE};
+    Random *random = draft->random;
+    int unreceived = 0;
+    for (int i = 0; i < 30 || unreceived > 0; i++) {
+        if (has_stages && (i >= 30 || random_between(random, 0, 3) == 0)) {
+            bool receives = unreceived > 0 && (i >= 30 || random_between(random, 0, 1));
+            unreceived += receives ? -1 : 1;
+            add_to_stages(draft, (Op){.action = receives ? ACTION_RECEIVE : ACTION_START,
+                                      .stream = (uint8_t)(draft->sends + receives)});
+            continue;
+        }
+        Op op = {.action = (uint8_t)random_pick(random, ACTIONS),
+                 .stream = draft->groups[random_between(random, 0, draft->group_count - 1)],
+                 .call = (uint32_t)random_between(random, 0, 2)};
+        op.delay_ns =
+            op.action == ACTION_CALL || op.action == ACTION_START ? draw_time_ns(random) / 10 : 0;
+        add_to_stages(draft, op);
+    }
+}
+
+static const char *draw_fault(Pool *pool, Random *random, int32_t ranks)
+{
+    int32_t gpu = random_between(random, 0, ranks - 1);
+    int start_us = 100 * random_between(random, 0, 30);
+    const char *window =
+        text_format(pool, "@%dus-%dus", start_us, start_us + 100 * random_between(random, 1, 30));
+    const char *const faults[] = {text_format(pool, "gpu:%d:slow=1.5", gpu),
+                                  text_format(pool, "gpu:%d:slow=2%s", gpu, window),
+                                  text_format(pool, "gpu:%d:hang%s", gpu, window),
+                                  "nic:0:bandwidth=50%",
+                                  text_format(pool, "nic:0:bandwidth=25%%%s", window),
+                                  text_format(pool, "nic:0:down%s", window)};
+    return random_pick(random, faults);
+}
+
+SimulationRequest random_request(Pool *pool, Random *random, const char **description)
+{
+    static const char *const ALGOS[] = {"auto", "ring", "ring", "ring", "tree", "double-tree"};
+    int32_t tp = 1 << random_between(random, 0, 3);
+    int32_t ep = random_between(random, 1, 4);
+    int32_t dp = ep * random_between(random, tp * ep == 1 ? 2 : 1, 3);
+    int32_t stages = random_between(random, 1, 3);
+    Draft draft = {
+        .random = random, .maker = job_maker(pool, tp * dp * stages), .stage_size = tp * dp};
+    add_groups(&draft, GROUP_TP, tp, 1);
+    add_groups(&draft, GROUP_EP, ep, tp);
+    add_groups(&draft, GROUP_DP, dp, tp);
+    if (stages > 1) {
+        draft.sends = job_add_sends(draft.maker, draft.stage_size);
+        job_add_call(draft.maker, draft.sends, COLLECTIVE_SEND,
+                     random_size(random, 1 << 16, 1 << 25));
+    }
+    add_ops(&draft, stages > 1);
+    draft.maker->job.overlap_slowdown = random_between(random, 0, 2) ? 0 : 0.25;
+
+    cs_options *options = pool_new(pool, cs_options);
+    options->collective.algo = random_pick(random, ALGOS);
+    options->iterations = random_between(random, 1, 2);
+    options->seed = random_between(random, 0, 1000);
+    options->jitter = random_between(random, 0, 7) ? 0 : 0.05;
+    options->scenario.placement = random_between(random, 0, 7) ? NULL : "random";
+    const char *fault =
+        random_between(random, 0, 1) ? draw_fault(pool, random, tp * dp * stages) : "";
+    if (*fault)
+        array_push(pool, &options->scenario.faults, fault);
+    const char *words = random_cluster_words(pool, random);
+    *description = text_format(pool, "tp %d ep %d dp %d pp %d by %s on %s %s", tp, ep, dp, stages,
+                               options->collective.algo, words, fault);
+    return (SimulationRequest){.job = job_finish_sharing_programs(draft.maker, draft.stage_size),
+                               .cluster = cluster_from_words(pool, words),
+                               .options = options};
+}

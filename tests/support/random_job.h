@@ -1,0 +1,8 @@
+/* Seeded random jobs, with random clusters and options to run them on. */
+#pragma once
+
+#include "api/simulation.h"
+#include "tests/support/check.h"
+
+/* Mixes blocking and started calls, waits, sends and delays, in ways that cannot deadlock. */
+SimulationRequest random_request(Pool *pool, Random *random, const char **description);
