@@ -44,6 +44,7 @@ bool simulation_run(Pool *pool, Simulation *simulation, Error *error)
                          .step_count = simulation->step_count,
                          .jitter = jitter_with_deviation(options->jitter, (uint64_t)options->seed),
                          .timeline = request->timeline,
+                         .no_symmetry = options->no_symmetry,
                          .takes_no_shortcuts = request->takes_no_shortcuts};
     setup.pace_windows = topology_pace_windows(simulation->topology, &setup.pace_window_count);
     if (!engine_run(pool, &setup, &simulation->outcome, error))

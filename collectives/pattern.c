@@ -89,7 +89,7 @@ static void keep_edge(Builder *builder, PatternEdge routed)
     routed.load_count = part->touched_count;
     for (uint32_t i = 0; i < part->touched_count; i++)
         array_push(builder->pool, &pattern->edge_loads,
-                   (LinkLoad){part->touched[i], part->amounts[part->touched[i]]});
+                   (LinkLoad){part->touched[i], 1, part->amounts[part->touched[i]]});
     link_tally_clear(part);
     array_push(builder->pool, &pattern->edges, routed);
 }
@@ -144,6 +144,13 @@ static bool add_lane(Builder *builder, int32_t lane)
     return true;
 }
 
+/* Sums that differ only by the order of their terms come out equal, so links stay alike. */
+static double drop_last_bits(double value)
+{
+    double split = value * (0x1p16 + 1);
+    return split - (split - value);
+}
+
 static void weigh_links(Builder *builder, Pool *lasting)
 {
     Pattern *pattern = &builder->pattern;
@@ -153,9 +160,10 @@ static void weigh_links(Builder *builder, Pool *lasting)
     double *ns_per_byte = capacities + total->touched_count;
     for (uint32_t i = 0; i < total->touched_count; i++) {
         uint32_t link = total->touched[i];
-        loads[i] = (LinkLoad){link, total->amounts[link] / pattern->largest_share};
+        double amount = drop_last_bits(total->amounts[link]);
+        loads[i] = (LinkLoad){link, 1, amount / pattern->largest_share};
         capacities[i] = builder->links.bytes_per_ns[link];
-        ns_per_byte[i] = total->amounts[link] / capacities[i];
+        ns_per_byte[i] = amount / capacities[i];
     }
     for (size_t i = 0; i < pattern->edges.count; i++) {
         PatternEdge *edge = &pattern->edges.items[i];

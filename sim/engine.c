@@ -1,108 +1,35 @@
 #include "sim/engine_state.h"
+#include "sim/quotient.h"
 
-static void set_up_ranks(Engine *engine, RankStatistics *statistics)
+static bool has_only_single_flows(const EngineSetup *setup)
 {
-    const EngineSetup *setup = engine->setup;
-    const Job *job = engine->job;
-    size_t window = 0;
-    for (int32_t index = 0; index < job->rank_count; index++) {
-        Rank *rank = &engine->ranks[index];
-        rank->communicators = job->communicator_of + (size_t)index * (size_t)job->stream_count;
-        rank->statistics = &statistics[index];
-        rank->is_watched = setup->timeline && setup->timeline->watches_rank[index];
-        for (; window < setup->pace_window_count && setup->pace_windows[window].rank == index;
-             window++)
-            if (rank->pace_window_count++ == 0)
-                rank->pace_windows = &setup->pace_windows[window];
-        rank->has_steady_pace = rank->pace_window_count == 0 && job->overlap_slowdown == 0;
-        rank_begin_step(engine, index);
-    }
-    for (int32_t index = job->rank_count; index-- > 0;)
-        rank_wake(engine, index);
-}
-
-static void set_up_communicators(Engine *engine)
-{
-    const Job *job = engine->job;
-    for (int32_t i = 0; i < job->communicator_count; i++) {
-        bool is_send = job->streams[job->communicators[i].stream].role == STREAM_SEND;
-        engine->communicators[i].caller_count = is_send ? 1 : job->communicators[i].size;
-    }
-    if (!engine->setup->takes_no_shortcuts)
-        isolation_find(engine);
-}
-
-static void run_events(Engine *engine)
-{
-    EventQueue *queue = &engine->queue;
-    Sharing *sharing = transfers_sharing(engine->transfers);
-    ranks_run(engine);
-    while (engine->finished_count < engine->job->rank_count && !engine->has_overflowed) {
-        /* Links are shared again only when the instant has been drained. */
-        if (event_queue_next_ns(queue) > queue->now_ns)
-            sharing_settle(sharing, engine->setup->takes_no_shortcuts);
-        int64_t next_ns = event_queue_next_ns(queue);
-        if (next_ns > TICKS_MAX_NS) {
-            engine->has_overflowed = next_ns != TICKS_NEVER;
-            return;
-        }
-        uint32_t timer = event_queue_fire(queue);
-        FinishedTransfer finished;
-        if (timer < (uint32_t)engine->job->rank_count)
-            rank_wake(engine, (int32_t)timer);
-        else if (transfers_fire(engine->transfers, timer, &finished))
-            ranks_hear_transfer_end(engine, finished);
-        ranks_run(engine);
-    }
-}
-
-static bool check_all_received(const Engine *engine, Error *error)
-{
-    for (int32_t i = 0; i < engine->job->communicator_count; i++) {
-        const int32_t *pair = engine->job->communicators[i].ranks;
-        if (fifo_length(&engine->communicators[i].messages_ns) > 0)
-            return cannot_finish(error,
-                                 "the ranks' programs do not match: rank %d sends a message that "
-                                 "rank %d never receives",
-                                 pair[0], pair[1]);
-    }
+    const Network *network = setup->network;
+    for (const Epoch *epoch = network->epochs; epoch < network->epochs + network->epoch_count;
+         epoch++)
+        for (size_t i = 0; i < network->first_plan[setup->job->communicator_count]; i++)
+            if (epoch->plans[i].flow_count > 1 ||
+                (epoch->plans[i].flow_count == 1 && epoch->plans[i].flows->slice_count > 1))
+                return false;
     return true;
 }
 
 bool engine_run(Pool *pool, const EngineSetup *setup, Outcome *outcome, Error *error)
 {
-    const Job *job = setup->job;
-    size_t rank_count = (size_t)job->rank_count;
+    if (setup->takes_no_shortcuts || !has_only_single_flows(setup))
+        return event_loop_run(pool, setup, outcome, error);
     Pool *scratch = pool_create(pool);
-    Engine engine = {
-        .pool = scratch,
-        .setup = setup,
-        .job = job,
-        .ranks = pool_array(scratch, Rank, rank_count),
-        .started = pool_array(scratch, StartedCalls, rank_count * (size_t)job->stream_count),
-        .communicators = pool_array(scratch, CommunicatorState, job->communicator_count),
-        .runnable = pool_array(scratch, int32_t, rank_count),
-    };
-    engine.transfers = transfers_create(scratch, setup->network, job->communicator_count,
-                                        &engine.queue, (uint32_t)rank_count, setup->slices);
-    outcome->statistics = pool_array(pool, RankStatistics, rank_count * (size_t)setup->step_count);
-    set_up_ranks(&engine, outcome->statistics);
-    set_up_communicators(&engine);
-    run_events(&engine);
-
-    bool done;
-    if (engine.has_overflowed)
-        done = bad_input(error, "simulated time passes its limit of 36 years; check the units of "
-                                "times, sizes and bandwidths");
-    else if (engine.finished_count < job->rank_count)
-        done = hang_explain(&engine, error);
-    else
-        done = check_all_received(&engine, error);
-    size_t use_count =
-        (size_t)setup->network->epoch_count * setup->network->first_plan[job->communicator_count];
-    outcome->plan_use =
-        pool_copy(pool, transfers_plan_use(engine.transfers), use_count, sizeof(PlanUse));
-    outcome->event_count = engine.queue.fired_count;
+    Classes classes = symmetry_find(scratch, setup);
+    const Quotient *quotient = quotient_build(scratch, setup, &classes);
+    Outcome reduced;
+    bool done = event_loop_run(scratch, &quotient->setup, &reduced, error);
+    if (done)
+        *outcome = quotient_expand(pool, quotient, &reduced);
+    bool has_merged = quotient->job.rank_count < setup->job->rank_count;
     pool_destroy(scratch);
-    return done;
+    if (done || !has_merged || error->kind != ERROR_CANNOT_FINISH)
+        return done;
+    /* A diagnosis has to name real ranks, so it takes a run of them all. */
+    EngineSetup every_rank = *setup;
+    every_rank.timeline = NULL;
+    return event_loop_run(pool, &every_rank, outcome, error);
 }

@@ -16,13 +16,15 @@ typedef struct {
     Jitter jitter;
     const TimelineObserver *timeline; /* or NULL */
     const SliceObserver *slices;      /* or NULL */
-    bool takes_no_shortcuts;          /* for tests: every call by events, every solve in full */
+    bool no_symmetry;
+    bool takes_no_shortcuts; /* for tests: every call by events, every solve in full */
 } EngineSetup;
 
 typedef struct {
     RankStatistics *statistics; /* [step * rank_count + rank] */
     const PlanUse *plan_use;    /* [epoch * plan count + plan] */
     uint64_t event_count;
+    int32_t simulated_ranks; /* one per class */
 } Outcome;
 
 /* Fails on a hang, saying who waits for whom. */

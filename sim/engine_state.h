@@ -1,4 +1,4 @@
-/* The engine's insides, shared by engine.c, rank.c, isolation.c and hang.c. */
+/* The engine's insides, shared by event_loop.c, rank.c, isolation.c and hang.c. */
 #pragma once
 
 #include "sim/base/fifo.h"
@@ -92,6 +92,9 @@ static inline StartedCalls *started_calls(const Engine *engine, int32_t rank, in
 {
     return &engine->started[(size_t)rank * (size_t)engine->job->stream_count + (size_t)stream];
 }
+
+/* event_loop.c */
+bool event_loop_run(Pool *pool, const EngineSetup *setup, Outcome *outcome, Error *error);
 
 /* rank.c */
 void rank_begin_step(Engine *engine, int32_t index);

@@ -11,6 +11,7 @@ typedef struct {
     const Engine *engine;
     int32_t *shares_caller_with; /* per communicator: the last one found to, plus one */
     int32_t *link_seen_by;       /* likewise, per link */
+    int64_t *demand;             /* per link; zero between uses */
 } Marks;
 
 static void mark_neighbours(const Marks *marks, int32_t communicator)
@@ -47,6 +48,22 @@ static bool only_neighbours_reach(const Marks *marks, int32_t communicator, cons
     return true;
 }
 
+/* A class's traffic may be too much for a link all by itself. */
+static bool fits_its_links(const Marks *marks, const Epoch *epoch, const Traffic *traffic)
+{
+    bool fits = true;
+    double top_rate = sharing_top_rate(traffic);
+    for (const LinkLoad *load = traffic->loads; load < traffic->loads + traffic->load_count;
+         load++) {
+        int64_t capacity = sharing_capacity(epoch->link_bytes_per_ns[load->link]);
+        marks->demand[load->link] += load->copies * sharing_demand(top_rate, load, capacity);
+        fits = fits && marks->demand[load->link] <= capacity;
+    }
+    for (uint32_t i = 0; i < traffic->load_count; i++)
+        marks->demand[traffic->loads[i].link] = 0;
+    return fits;
+}
+
 static bool is_isolated(const Marks *marks, int32_t communicator)
 {
     const Network *network = marks->engine->setup->network;
@@ -56,7 +73,8 @@ static bool is_isolated(const Marks *marks, int32_t communicator)
         for (size_t i = network->first_plan[communicator];
              i < network->first_plan[communicator + 1]; i++)
             if (plans[i].flow_count == 1 &&
-                !only_neighbours_reach(marks, communicator, &plans[i].flows->slice))
+                !(only_neighbours_reach(marks, communicator, &plans[i].flows->slice) &&
+                  fits_its_links(marks, &network->epochs[epoch], &plans[i].flows->slice)))
                 return false;
     }
     return true;
@@ -67,7 +85,8 @@ void isolation_find(Engine *engine)
     const Job *job = engine->job;
     Pool *pool = pool_create(engine->pool);
     Marks marks = {engine, pool_array(pool, int32_t, job->communicator_count),
-                   pool_array(pool, int32_t, engine->setup->network->link_count)};
+                   pool_array(pool, int32_t, engine->setup->network->link_count),
+                   pool_array(pool, int64_t, engine->setup->network->link_count)};
     for (int32_t i = 0; i < job->communicator_count; i++)
         engine->communicators[i].is_isolated =
             job->streams[job->communicators[i].stream].role == STREAM_COLLECTIVE &&

@@ -13,11 +13,12 @@
 
 typedef struct {
     uint32_t link;
+    uint32_t copies;    /* 1, unless it stands for the loads of a class of communicators */
     double connections; /* the bytes that cross the link, in units of connection_bytes */
 } LinkLoad;
 
 typedef struct {
-    const LinkLoad *loads; /* each link at most once */
+    const LinkLoad *loads; /* a link is repeated only in a class's traffic */
     uint32_t load_count;
     double connection_bytes; /* of its largest connection: links are shared between connections */
     double work_ns;          /* how long it takes alone, which is its top speed; above zero */

@@ -2,10 +2,8 @@
 
 #include <math.h>
 
-/* Fixed-point units: of rates per byte/ns, and of weights per connection. */
-static const double RATE_UNIT = 0x1p24;
+/* Weights are fixed-point too, with this many to a connection. */
 static const double WEIGHT_UNIT = 0x1p30;
-static const double MAX_RATE = 0x1p50;
 
 typedef struct {
     int64_t capacity;
@@ -108,8 +106,7 @@ const uint32_t *sharing_link_users(const Sharing *sharing, uint32_t link, size_t
 void sharing_set_capacities(Sharing *sharing, const double *link_bytes_per_ns)
 {
     for (uint32_t link = 0; link < sharing->link_count; link++)
-        sharing->links[link].capacity =
-            (int64_t)ceil(fmin(link_bytes_per_ns[link] * RATE_UNIT, MAX_RATE));
+        sharing->links[link].capacity = sharing_capacity(link_bytes_per_ns[link]);
 }
 
 double sharing_speed(const Sharing *sharing, uint32_t activity)
@@ -117,17 +114,15 @@ double sharing_speed(const Sharing *sharing, uint32_t activity)
     return sharing->activities[activity].speed;
 }
 
-/* Clamped, so that rounding never makes an activity contend with itself. */
 static int64_t demand_of(const Activity *activity, const LinkLoad *load, const Link *link)
 {
-    double demand = activity->top_rate * load->connections;
-    return demand < (double)link->capacity ? (int64_t)demand : link->capacity;
+    return load->copies * sharing_demand(activity->top_rate, load, link->capacity);
 }
 
 /* Rounded up, so that no link is given more than it has. */
 static int64_t weight_of(const LinkLoad *load)
 {
-    return (int64_t)(load->connections * WEIGHT_UNIT) + 1;
+    return load->copies * ((int64_t)(load->connections * WEIGHT_UNIT) + 1);
 }
 
 static bool is_contended(const Link *link)
@@ -147,7 +142,7 @@ void sharing_start(Sharing *sharing, uint32_t activity, const Traffic *traffic, 
 {
     Activity *started = &sharing->activities[activity];
     *started = (Activity){.traffic = traffic,
-                          .top_rate = traffic->connection_bytes / traffic->work_ns * RATE_UNIT,
+                          .top_rate = sharing_top_rate(traffic),
                           .work_left_ns = traffic->work_ns * share_left};
     array_push(sharing->pool, &sharing->started, activity);
     for (uint32_t i = 0; i < traffic->load_count; i++) {
@@ -302,8 +297,8 @@ static void take_capacity(Sharing *sharing, const Activity *activity)
             continue;
         LinkScratch *scratch = &sharing->scratch[load->link];
         scratch->weight -= weight_of(load);
-        scratch->spare -=
-            (int64_t)((double)demand_of(activity, load, link) * activity->solved_speed);
+        int64_t demand = sharing_demand(activity->top_rate, load, link->capacity);
+        scratch->spare -= load->copies * (int64_t)((double)demand * activity->solved_speed);
     }
 }
 

@@ -4,13 +4,19 @@
 #include <stdint.h>
 #include <string.h>
 
-/* Folds a value into a hash, with the SplitMix64 finaliser (Steele, Lea and Flood, 2014). */
-static inline uint64_t hash_mix(uint64_t hash, uint64_t value)
+/* The SplitMix64 finaliser (Steele, Lea and Flood, 2014). */
+static inline uint64_t hash_scramble(uint64_t bits)
 {
-    uint64_t bits = (hash ^ (hash >> 32)) * 0xD6E8FEB86659FD93U + (value + 1) * 0x9E3779B97F4A7C15U;
     bits = (bits ^ (bits >> 30)) * 0xBF58476D1CE4E5B9U;
     bits = (bits ^ (bits >> 27)) * 0x94D049BB133111EBU;
     return bits ^ (bits >> 31);
+}
+
+/* Folds a value into a hash. */
+static inline uint64_t hash_mix(uint64_t hash, uint64_t value)
+{
+    return hash_scramble((hash ^ (hash >> 32)) * 0xD6E8FEB86659FD93U +
+                         (value + 1) * 0x9E3779B97F4A7C15U);
 }
 
 /* In [0, 1). */

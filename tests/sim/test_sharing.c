@@ -28,7 +28,7 @@ static void draw_layout(Random *random, Layout *layout)
         int32_t link = random_between(random, 0, LINKS - 1);
         for (uint32_t j = 0; j < traffic->load_count; j++) {
             link = (link + random_between(random, 1, LINKS / MOST_LOADS)) % LINKS;
-            LinkLoad load = {(uint32_t)link, random_between(random, 1, 12) / 3.0};
+            LinkLoad load = {(uint32_t)link, 1, random_between(random, 1, 12) / 3.0};
             layout->loads[i][j] = load;
             traffic->work_ns = fmax(traffic->work_ns, load.connections * traffic->connection_bytes /
                                                           layout->capacity[link]);
@@ -148,7 +148,7 @@ TEST(sharing_is_fair_conserves_bytes_and_equals_a_full_recompute)
 TEST(a_link_is_shared_between_connections_not_activities)
 {
     /* Three connections and one on 100 GB/s get 25 each: all of the first's time alone is 3/4. */
-    Layout layout = {.capacity = {100}, .loads = {{{0, 3}}, {{0, 1}}}};
+    Layout layout = {.capacity = {100}, .loads = {{{0, 1, 3}}, {{0, 1, 1}}}};
     layout.traffic[0] = (Traffic){layout.loads[0], 1, 1000, 30};
     layout.traffic[1] = (Traffic){layout.loads[1], 1, 1000, 10};
     Solver *solver = new_solver(test_pool(), &layout, 2);

@@ -1,0 +1,27 @@
+/*
+ * Finds the ranks, communicators and links that cannot be told apart. The members of such a class
+ * do the same thing at the same tick, so one can be simulated for all.
+ */
+#pragma once
+
+#include "sim/engine.h"
+
+/* A class is named by its first member. */
+typedef struct {
+    const uint32_t *of_rank;
+    const uint32_t *of_communicator;
+    const uint32_t *of_link;
+    const bool *link_can_fill; /* the others constrain nothing, and are left out */
+} Classes;
+
+/* For plans of the stream model. Under jitter or no_symmetry every class has one member. */
+Classes symmetry_find(Pool *pool, const EngineSetup *setup);
+
+/* The first of a communicator's plans in the epoch that has the same loads as this one. */
+static inline size_t first_plan_with_loads(const Plan *plans, size_t first, size_t plan)
+{
+    while (plans[first].flow_count == 0 ||
+           plans[first].flows->slice.loads != plans[plan].flows->slice.loads)
+        first++;
+    return first;
+}
