@@ -3,6 +3,8 @@
 #include "sim/base/quantity.h"
 #include "topology/placement.h"
 
+#include <strings.h>
+
 uint32_t find_nvswitch_link(const Network *local, int32_t gpu_device)
 {
     const Adjacency *links = &local->adjacency;
@@ -12,11 +14,11 @@ uint32_t find_nvswitch_link(const Network *local, int32_t gpu_device)
     return NO_LINK;
 }
 
-double *achievable_rates(Pool *pool, const Topology *topology, const double *cable_factors)
+double *achievable_rates(const Topology *topology, const double *cable_factors)
 {
     const Graph *graph = &topology->graph;
     const Cluster *cluster = &topology->cluster;
-    double *rates = graph_nominal_rates(pool, graph, cable_factors);
+    double *rates = graph_nominal_rates(graph->pool, graph, cable_factors);
     if (cluster->library == LIBRARY_IDEAL)
         return rates;
     double network = cluster->nic.efficiency *
@@ -111,6 +113,29 @@ static void warn_of_narrow_pcie(Topology *topology)
                        pcie_bytes_per_ns, nic_bytes_per_ns);
 }
 
+/* Likewise a key that this fabric ignores. */
+static void warn_of_idle_keys(Topology *topology)
+{
+    const Cluster *cluster = &topology->cluster;
+    FabricKind kind = cluster->fabric.kind;
+    bool has_shape = kind == FABRIC_TORUS || kind == FABRIC_DRAGONFLY;
+    const struct {
+        bool is_idle;
+        const char *warning;
+    } keys[] = {
+        {!is_listed(cluster) && kind == FABRIC_SINGLE_SWITCH &&
+             cluster->fabric.oversubscription != 1,
+         "fabric.oversubscription has no effect on a single switch; set fabric.kind too"},
+        {!is_listed(cluster) && !has_shape && strcasecmp(cluster->fabric.shape, "auto") != 0,
+         "fabric.shape has no effect unless fabric.kind is torus or dragonfly"},
+        {cluster->fabric.routing != ROUTING_ECMP && cluster->fabric.queue_pairs > 1,
+         "fabric.queue_pairs has no effect unless fabric.routing is ecmp"},
+    };
+    for (size_t i = 0; i < COUNT_OF(keys); i++)
+        if (keys[i].is_idle)
+            text_list_note(topology->graph.pool, &topology->warnings, "%s", keys[i].warning);
+}
+
 static void prepare_links(Topology *topology, bool has_faults)
 {
     const Graph *graph = &topology->graph;
@@ -118,7 +143,7 @@ static void prepare_links(Topology *topology, bool has_faults)
     for (uint32_t link = 0; link < 2 * graph->pairs.count; link++)
         kinds[link] = link_pair(graph, link)->kind;
     topology->link_kinds = kinds;
-    topology->bytes_per_ns = achievable_rates(graph->pool, topology, NULL);
+    topology->bytes_per_ns = topology->healthy_bytes_per_ns = achievable_rates(topology, NULL);
     const Fabric *fabric = &topology->sites[0].fabric;
     if (has_faults || fabric->follows_links)
         topology->fabric_links = graph_adjacency(graph->pool, graph, LINKS_FABRIC);
@@ -148,5 +173,6 @@ Topology *topology_build(Pool *pool, const Cluster *cluster, const Scenario *sce
         return NULL;
     prepare_links(topology, scenario->faults.count > 0);
     warn_of_narrow_pcie(topology);
+    warn_of_idle_keys(topology);
     return build_epochs(topology, &scenario->faults, error) ? topology : NULL;
 }

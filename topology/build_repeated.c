@@ -102,7 +102,11 @@ static void divide_into_sites(Topology *topology)
     Pool *pool = topology->graph.pool;
     int32_t wanted = (int32_t)topology->cluster.sites.count;
     int32_t count = wanted < topology->node_count ? wanted : topology->node_count;
-    if (topology->node_count % wanted != 0)
+    if (count < wanted)
+        text_list_note(pool, &topology->warnings,
+                       "there are fewer nodes than sites, so only %d of the %d sites are used",
+                       count, wanted);
+    else if (topology->node_count % wanted != 0)
         text_list_note(pool, &topology->warnings,
                        "%d sites cannot share %s nodes equally, so the last have one node fewer",
                        wanted, format_count(topology->node_count).text);

@@ -41,6 +41,7 @@ struct Topology {
     TextList warnings;
     Graph graph;
     const uint8_t *link_kinds;
+    const double *healthy_bytes_per_ns;
     int32_t node_count, gpu_count, nic_count, site_count, rank_count;
     Node *nodes;
     Gpu *gpus;
@@ -74,7 +75,7 @@ void build_listed(Topology *topology);
 uint32_t find_nvswitch_link(const Network *local, int32_t gpu_device);
 
 /* What transfers reach on each link, with cables scaled as graph_nominal_rates does. */
-double *achievable_rates(Pool *pool, const Topology *topology, const double *cable_factors);
+double *achievable_rates(const Topology *topology, const double *cable_factors);
 
 /* Fills in site_reach and reach from the current capacities. */
 void find_reach(Topology *topology);

@@ -1,5 +1,6 @@
 #include "topology/cluster.h"
 
+#include "sim/base/text_file.h"
 #include "topology/gpu_keys.h"
 
 #include <string.h>
@@ -160,6 +161,7 @@ bool cluster_set(Pool *pool, Cluster *cluster, const char *key, const char *valu
                          "%s has no effect, because %s lists its devices and links; change them "
                          "there, or start from a preset",
                          setting->name, cluster->name);
+    value = trim_blanks(text_copy(pool, value));
     if (strcmp(setting->name, "fabric.oversubscription") == 0)
         value = without_ratio(pool, value);
     return setting_parse(pool, setting, value, record, error) ||

@@ -200,7 +200,9 @@ static bool load(Loader *loader, const char *preset_or_path, const char *beside)
     if (!text_file_read(pool, path, &file, loader->error))
         return false;
     const char *start = file.text + strspn(file.text, " \t\n");
-    bool is_json = *start == '{' || (*start == '[' && !strstr(start, "GPU0"));
+    /* JSON with something in front is told so by the JSON reader. */
+    bool is_json = *start == '{' || (*start == '[' && !strstr(start, "GPU0")) ||
+                   (*start != '<' && strstr(start, "\":"));
     return is_json ? read_json(loader, &file, SOURCE_FILE)
                    : import_topology(pool, &file, cluster, loader->error);
 }

@@ -121,7 +121,7 @@ static void apply_faults(Topology *epoch, const Faults *faults)
         has_outage |= fault->factor == 0;
     }
     if (factors)
-        epoch->bytes_per_ns = achievable_rates(epoch->graph.pool, epoch, factors);
+        epoch->bytes_per_ns = achievable_rates(epoch, factors);
     if (has_outage) {
         find_reach(epoch);
         epoch->outage = describe_outage(scratch, epoch, faults);

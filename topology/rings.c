@@ -60,7 +60,8 @@ static bool extend(Packing *packing, int cycle, int32_t length, unsigned visited
     }
 }
 
-/* The capacity of the NVLink that joins two GPUs directly, or 0. */
+/* The rate of the live NVLink that joins two GPUs directly, or 0. NCCL lays its rings by what a
+ * link should carry, so one that has been slowed counts in full. */
 static double direct_rate(const Topology *topology, int32_t from, int32_t to)
 {
     if (from == to || topology->gpus[from].node != topology->gpus[to].node)
@@ -69,7 +70,8 @@ static double direct_rate(const Topology *topology, int32_t from, int32_t to)
     const LocalPath *path = path_to_gpu(node->paths, from - node->first_gpu, to - node->first_gpu);
     if (path->length != 1 || path->uses_pcie)
         return 0;
-    return topology->bytes_per_ns[node->paths->links.items[path->first] + node->link_offset];
+    uint32_t link = node->paths->links.items[path->first] + node->link_offset;
+    return topology->bytes_per_ns[link] > 0 ? topology->healthy_bytes_per_ns[link] : 0;
 }
 
 static void pack(Packing *packing, double rates[][MAX_GPUS], int32_t count, double lane_rate)

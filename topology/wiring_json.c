@@ -99,7 +99,8 @@ static bool read_fields(const Reader *reader, const cJSON *item, const Setting *
         if (!value)
             return bad_input(reader->error, "%s needs one value; give a string or a number",
                              field->name);
-        if (!setting_parse(reader->pool, field, value, row, reader->error))
+        if (!setting_parse(reader->pool, field, trim_blanks(text_copy(reader->pool, value)), row,
+                           reader->error))
             return failed_in(reader->error, "%s", field->name);
     }
     return true;

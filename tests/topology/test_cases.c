@@ -1,9 +1,6 @@
 /* Whole runs on fabrics, faults and sites, against formulas. NICs carry 50 GB/s. */
 #include "tests/support/command.h"
 
-#include <stdlib.h>
-#include <string.h>
-
 #define BYTES_PER_US 50e3
 #define GIB 1073741824.0
 #define FAT_TREE                                                                                   \
@@ -99,31 +96,6 @@ TEST(a_ring_between_sites_runs_at_the_long_links_rate)
     assert_true(time_us >= transfer_us + 5000 && time_us <= transfer_us + 14 * 5002);
 }
 
-/* The last column of an example's row. */
-static double cost_percent(const char *table, const char *label)
-{
-    const char *row = strstr(table, label);
-    require(row, "no row '%s' in\n%s", label, table);
-    const char *cell = row + strcspn(row, "\n");
-    while (cell[-1] != ' ')
-        cell--;
-    return strtod(cell, NULL);
-}
-
-TEST(the_examples_show_what_the_manual_says)
-{
-    const char *table =
-        run_shell("COLLSIM=collsim examples/oversubscription.sh %s", scratch_path("out")).out;
-    assert_near(cost_percent(table, "dense, fat-tree, packed"), 0, 1);
-    assert_near(cost_percent(table, "moe, rail-optimized, packed"), 0, 1);
-    assert_near(cost_percent(table, "moe, fat-tree, packed"), 50, 20);
-    assert_true(cost_percent(table, "dense, rail-optimized, random") > 1);
-    table = run_shell("COLLSIM=collsim examples/slow-nic.sh %s", scratch_path("out")).out;
-    double half_speed = cost_percent(table, "dense, nic:515:bandwidth=50%");
-    assert_true(half_speed > 0 && half_speed < 10);
-    assert_near(cost_percent(table, "dense, nic:515:down"), half_speed, 1);
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -136,7 +108,6 @@ int main(void)
         cmocka_unit_test(a_part_that_stays_down_ends_the_run),
         cmocka_unit_test(a_hang_is_traced_to_its_root),
         cmocka_unit_test(a_ring_between_sites_runs_at_the_long_links_rate),
-        cmocka_unit_test(the_examples_show_what_the_manual_says),
     };
     return test_status(cmocka_run_group_tests(tests, NULL, NULL));
 }

@@ -98,6 +98,7 @@ TEST(bad_files_are_refused_with_line_and_cause)
         {"{\n\"base\": \"dgx-h10\"}", ":2: 'dgx-h10' is neither a preset nor a file"},
         {"{\"base\": \"cluster.json\"}", "go round in a circle"},
         {"{\"base\": \"ideal\",\n\"include\": [\"gpu/x\"]}", ":2: 'gpu/x' is not a part"},
+        {"// ours\n{\"base\": \"ideal\"}", ":1: not valid JSON"},
         {"[1, 2]", ":1: a cluster file is one JSON object"},
         {"\n", ":1: the file is empty"},
         {"HYBRID_TRANSFORMER model_parallel_NPU_group: 8", "looks like a workload"},

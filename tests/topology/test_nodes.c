@@ -153,6 +153,18 @@ TEST(a_list_places_ranks_in_its_own_order)
     assert_contains(refusal_of(2, "ideal +radnom"), "packed, random or a file");
 }
 
+TEST(rings_avoid_a_dead_nvlink_but_not_a_slow_one)
+{
+    const int32_t *rings;
+    const Topology *slowed = build(8, "dgx-1v link:gpu0-gpu3:bandwidth=10%%");
+    assert_int_equal(topology_island_rings(test_pool(), slowed, GPUS, 8, &rings), 6);
+    const Topology *broken = build(8, "dgx-1v link:gpu0-gpu3:down");
+    assert_int_equal(topology_island_rings(test_pool(), broken, GPUS, 8, &rings), 4);
+    for (int32_t at = 0; at < 4 * 8; at++)
+        assert_int_equal(route_of(broken, rings[at], rings[at / 8 * 8 + (at + 1) % 8]).hops.count,
+                         1);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -166,6 +178,7 @@ int main(void)
         cmocka_unit_test(an_nvlink_domain_spans_hosts),
         cmocka_unit_test(random_placement_shuffles_whole_nodes_evenly),
         cmocka_unit_test(a_list_places_ranks_in_its_own_order),
+        cmocka_unit_test(rings_avoid_a_dead_nvlink_but_not_a_slow_one),
     };
     return test_status(cmocka_run_group_tests(tests, NULL, NULL));
 }

@@ -176,6 +176,18 @@ TEST(shapes_that_cannot_hold_the_job_are_refused)
     assert_contains(refusal_of(1 << 21, "ideal"), "out of range");
 }
 
+TEST(a_key_that_changes_nothing_draws_a_warning)
+{
+    static const char *const KEYS[] = {"fabric.oversubscription=4", "fabric.shape=2x2",
+                                       "fabric.queue_pairs=2"};
+    for (size_t i = 0; i < COUNT_OF(KEYS); i++)
+        assert_contains(topology_warnings(build(4, "ideal %s", KEYS[i]))->items[0],
+                        "has no effect");
+    assert_contains(topology_warnings(build(2, "ideal sites.count=3"))->items[0],
+                    "only 2 of the 3");
+    assert_contains(topology_warnings(build(4, "ideal sites.count=3"))->items[0], "one node fewer");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -192,6 +204,7 @@ int main(void)
         cmocka_unit_test(a_leaf_sends_one_sum_to_the_switch_that_reduces),
         cmocka_unit_test(links_grow_in_step_with_gpus),
         cmocka_unit_test(shapes_that_cannot_hold_the_job_are_refused),
+        cmocka_unit_test(a_key_that_changes_nothing_draws_a_warning),
     };
     return test_status(cmocka_run_group_tests(tests, NULL, NULL));
 }

@@ -12,6 +12,8 @@
 #include <string.h>
 #include <strings.h>
 
+#define MAX_LINKS (1 << 23)
+
 enum { ID_COUNT, GPUS_PER_NODE, NVSWITCH_COUNT, SWITCH_COUNT, LINK_COUNT, HEADER_COUNTS };
 enum { FROM, TO, RATE, DELAY, ERROR_RATE, LINK_FIELDS };
 
@@ -74,7 +76,7 @@ static bool read_header(Import *import, Header *header)
     for (int i = 0; i < HEADER_COUNTS; i++) {
         if (!parse_count(fields[i], &header->counts[i], import->error))
             return import_failed_at(import, line);
-        if (header->counts[i] > CLUSTER_MAX_NICS * (i == LINK_COUNT ? 4 : 1))
+        if (header->counts[i] > (i == LINK_COUNT ? MAX_LINKS : CLUSTER_MAX_NICS))
             return import_refuse(import, line, "%.20s is past the limit; use a smaller cluster",
                                  fields[i]);
     }

@@ -85,7 +85,7 @@ static void copy_links(Pool *pool, const Topology *topology, unsigned kinds, Flo
 {
     const Graph *graph = &topology->graph;
     const double *nominal = graph_nominal_rates(pool, graph, NULL);
-    const double *healthy = achievable_rates(pool, topology, NULL);
+    const double *healthy = topology->healthy_bytes_per_ns;
     int32_t *way_in = pool_array(pool, int32_t, graph->devices.count);
     flow->graph.devices.count = graph->devices.count;
     for (int32_t device = 0; device < (int32_t)graph->devices.count; device++)
