@@ -49,7 +49,7 @@ static bool parse_flags(Pool *pool, char **words, Flags *flags, Error *error)
 }
 
 typedef struct {
-    int count;
+    int count, too_big;
     double sum, absolute_sum, worst;
 } Errors;
 
@@ -57,6 +57,7 @@ static void add_error(Errors *errors, const TrainingRun *run)
 {
     double percent = 100 * training_run_error(run);
     errors->count++;
+    errors->too_big += run->memory_share > 1;
     errors->sum += percent;
     errors->absolute_sum += fabs(percent);
     errors->worst = fabs(percent) > fabs(errors->worst) ? percent : errors->worst;
@@ -72,7 +73,8 @@ static bool begins_series(const TrainingRuns *runs, size_t index)
 
 static void print_series(const TrainingRuns *runs)
 {
-    puts("| Series | Use | Runs | Mean error | Bias | Worst |\n|---|---|---|---|---|---|");
+    puts("| Series | Use | Runs | Mean error | Bias | Worst | Said not to fit "
+         "|\n|---|---|---|---|---|---|---|");
     for (size_t first = 0; first < runs->count; first++) {
         const TrainingRun *run = &runs->items[first];
         Errors errors = {0};
@@ -80,9 +82,9 @@ static void print_series(const TrainingRuns *runs)
             if (strcmp(runs->items[i].series, run->series) == 0)
                 add_error(&errors, &runs->items[i]);
         if (errors.count)
-            printf("| %s | %s | %d | %.1f%% | %+.1f%% | %+.1f%% |\n", run->series, run->use,
+            printf("| %s | %s | %d | %.1f%% | %+.1f%% | %+.1f%% | %d |\n", run->series, run->use,
                    errors.count, errors.absolute_sum / errors.count, errors.sum / errors.count,
-                   errors.worst);
+                   errors.worst, errors.too_big);
     }
 }
 
@@ -157,8 +159,9 @@ static bool score(Pool *pool, const Flags *flags, Error *error)
             return false;
         array_push(pool, &runs, *run);
         if (flags->each)
-            printf("| %s | %.0f | %.0f | %+.1f%% |\n", run->id, run->measured_ms, run->predicted_ms,
-                   100 * training_run_error(run));
+            printf("| %s | %.0f ms | %.0f ms | %+.1f%% | %.0f%% of memory |\n", run->id,
+                   run->measured_ms, run->predicted_ms, 100 * training_run_error(run),
+                   100 * run->memory_share);
     }
     if (runs.count == 0)
         return bad_input(error, "no run is left to score; widen --only or --most-gpus");

@@ -152,8 +152,11 @@ bool training_run_predict(TrainingRun *run, const TextList *overrides, Error *er
     cs_workload *workload = generated ? cs_generated_workload(generated, error) : NULL;
     cs_result *result = workload ? cs_run(workload, cluster, options, error) : NULL;
     bool ran = result != NULL;
-    if (ran)
+    if (ran) {
+        const cs_estimate *estimate = cs_generated_estimate(generated);
         run->predicted_ms = (double)cs_result_iteration_ns(result) / 1e6;
+        run->memory_share = (double)estimate->peak_bytes / (double)estimate->capacity_bytes;
+    }
     cs_result_free(result);
     cs_workload_free(workload);
     cs_generated_free(generated);

@@ -14,13 +14,14 @@ typedef struct {
     int64_t gpus;
     bool is_fp8;
     double measured_ms, predicted_ms;
+    double memory_share; /* the predicted peak over the GPU's memory */
 } TrainingRun;
 
 typedef ARRAY(TrainingRun) TrainingRuns;
 
 bool training_runs_read(Pool *pool, const char *path, TrainingRuns *runs, Error *error);
 
-/* Sets predicted_ms. `overrides` holds more cluster keys, like cluster_keys. */
+/* Sets both predictions. `overrides` holds more cluster keys, like cluster_keys. */
 bool training_run_predict(TrainingRun *run, const TextList *overrides, Error *error);
 
 bool training_run_is_from(const TrainingRun *run, const char *source);
