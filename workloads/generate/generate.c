@@ -100,7 +100,9 @@ static bool make_rows(Pool *pool, const TrainingPlan *plan, Workload *workload, 
     add_stages(pool, plan, &parts, &workload->rows);
     workload->present_rows = workload->rows.count;
     workload->declared_rows = (int64_t)workload->rows.count;
-    return workload_check_amounts(workload, error);
+    return workload_check_amounts(workload, error) ||
+           bad_input(error, "a step would take longer, or move more bytes, than can be counted; "
+                            "make the model, the sequence or the batch smaller");
 }
 
 Generated *generate_workload(Pool *pool, const WorkloadOptions *options, const GpuSpec *gpu,
