@@ -37,7 +37,7 @@ static bool list_sizes(Pool *pool, const cs_bench_request *request, Sizes *sizes
 static bool time_call(CallTimer *timer, Call call, Launching launching, CallTime *time,
                       Error *error)
 {
-    if (!call_timer_time(timer, call, 1, time, error))
+    if (!call_timer_time(timer, call, time, error))
         return false;
     if (!time->choice.algorithm)
         return true;

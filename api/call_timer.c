@@ -105,8 +105,7 @@ bool call_timer_run(CallTimer *timer, const Call *call, const Choice *choice,
     return done;
 }
 
-bool call_timer_time(CallTimer *timer, Call call, int64_t gpus_per_thread, CallTime *time,
-                     Error *error)
+bool call_timer_time(CallTimer *timer, Call call, CallTime *time, Error *error)
 {
     *time = (CallTime){0};
     if (call.bytes == 0 || timer->rank_count == 1)
@@ -116,12 +115,5 @@ bool call_timer_time(CallTimer *timer, Call call, int64_t gpus_per_thread, CallT
     if (!selection_choose(&timer->planner, kept, false, &candidates, error))
         return false;
     time->choice = candidates.winner->choice;
-    if (!call_timer_run(timer, kept, &time->choice, NULL, &time->time_ns, error))
-        return false;
-    /* Calls are queued back to back, so launching hides behind running until it is the slower. */
-    const Cluster *cluster = topology_cluster(timer->topology);
-    if (cluster->library == LIBRARY_NCCL && gpus_per_thread > 1)
-        time->time_ns = max_i64(
-            time->time_ns, ticks_round((double)gpus_per_thread * cluster->nccl.host_launch_ns));
-    return true;
+    return call_timer_run(timer, kept, &time->choice, NULL, &time->time_ns, error);
 }

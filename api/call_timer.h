@@ -23,9 +23,8 @@ typedef struct {
     int64_t time_ns;
 } CallTime;
 
-/* Each call starts at time 0. One host thread launches for `gpus_per_thread` GPUs. */
-bool call_timer_time(CallTimer *timer, Call call, int64_t gpus_per_thread, CallTime *time,
-                     Error *error);
+/* Each call starts at time 0. */
+bool call_timer_time(CallTimer *timer, Call call, CallTime *time, Error *error);
 
 /* The same for a choice made already. The call must outlive the timer. */
 bool call_timer_run(CallTimer *timer, const Call *call, const Choice *choice,

@@ -30,9 +30,9 @@ bool simulation_prepare(Pool *pool, const SimulationRequest *request, Simulation
         return false;
     simulation->topology = topology_build(pool, request->cluster, &options->scenario,
                                           job->rank_count, (uint64_t)options->seed, error);
-    return simulation->topology &&
-           planner_plan_job(pool, job, simulation->topology, &simulation->policy,
-                            request->free_groups, &simulation->plans, error);
+    PlanRequest wanted = {job, simulation->topology, &simulation->policy, request->free_groups,
+                          request->takes_no_shortcuts};
+    return simulation->topology && planner_plan_job(pool, &wanted, &simulation->plans, error);
 }
 
 bool simulation_run(Pool *pool, Simulation *simulation, Error *error)

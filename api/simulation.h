@@ -11,7 +11,7 @@ typedef struct {
     const cs_options *options;
     unsigned free_groups;             /* a bit per GroupKind whose calls take no time */
     const TimelineObserver *timeline; /* or NULL; it changes no result */
-    bool takes_no_shortcuts;          /* for tests: every call by events, every solve in full */
+    bool takes_no_shortcuts;          /* for tests, which check that shortcuts change no tick */
 } SimulationRequest;
 
 typedef struct {

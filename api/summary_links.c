@@ -7,83 +7,111 @@ enum { MOST_ROWS = 8 };
 static const double ALIKE_WITHIN = 0.001;
 
 typedef struct {
+    uint32_t link;
+    int64_t alike;
+    double busy_ns;
     double by_group_ns[GROUP_KIND_COUNT];
-    double total_ns;
-} Busy;
+} Row;
 
-static void add_plan(Busy *busy, const Epoch *epoch, const Plan *plan, GroupKind group,
-                     double calls)
+/* Without rows, it adds up busy_ns for every link. With them, by_group_ns for theirs. */
+typedef struct {
+    double *busy_ns;
+    uint8_t *row_of_link; /* plus one */
+    Row *rows;
+} Tally;
+
+static void add_traffic(const Tally *tally, const Epoch *epoch, const Traffic *traffic,
+                        GroupKind group, double bytes)
 {
-    for (uint32_t i = 0; calls > 0 && i < plan->flow_count; i++) {
-        const Traffic *slice = &plan->flows[i].slice;
-        double bytes = calls * (double)plan->flows[i].slice_count * slice->connection_bytes;
-        for (uint32_t j = 0; j < slice->load_count; j++) {
-            LinkLoad load = slice->loads[j];
-            double time_ns = bytes * load.connections / epoch->link_bytes_per_ns[load.link];
-            busy[load.link].by_group_ns[group] += time_ns;
-            busy[load.link].total_ns += time_ns;
-        }
+    for (const LinkLoad *load = traffic->loads; load < traffic->loads + traffic->load_count;
+         load++) {
+        if (tally->rows && !tally->row_of_link[load->link])
+            continue;
+        double *sum_ns = tally->rows
+                             ? &tally->rows[tally->row_of_link[load->link] - 1].by_group_ns[group]
+                             : &tally->busy_ns[load->link];
+        *sum_ns += bytes * load->connections / epoch->link_bytes_per_ns[load->link];
     }
 }
 
 /* A link's busy time is how long its traffic would take at its full rate. */
-static Busy *measure_links(Pool *pool, const Simulation *simulation)
+static void measure(const Tally *tally, const Simulation *simulation)
 {
     const Job *job = simulation->request.job;
     const Network *network = &simulation->plans.network;
-    Busy *busy = pool_array(pool, Busy, network->link_count);
     const PlanUse *use = simulation->outcome.plan_use;
     for (const Epoch *epoch = network->epochs; epoch < network->epochs + network->epoch_count;
-         epoch++)
-        for (int32_t i = 0; i < job->communicator_count; i++)
-            for (size_t plan = network->first_plan[i]; plan < network->first_plan[i + 1]; plan++)
-                add_plan(busy, epoch, &epoch->plans[plan],
-                         job->streams[job->communicators[i].stream].group, use++->calls);
-    return busy;
-}
-
-/* Clears the links that are like the given one, and counts them. */
-static int64_t take_alike(Busy *busy, LinkTable links, uint32_t busiest)
-{
-    double least_ns = busy[busiest].total_ns * (1 - ALIKE_WITHIN);
-    int64_t count = 0;
-    for (uint32_t link = 0; link < links.count; link++) {
-        if (links.kind[link] == links.kind[busiest] && busy[link].total_ns >= least_ns) {
-            busy[link].total_ns = 0;
-            count++;
+         epoch++) {
+        const Plan *plan = epoch->plans;
+        for (int32_t i = 0; i < job->communicator_count; i++) {
+            GroupKind group = job->streams[job->communicators[i].stream].group;
+            for (; plan < epoch->plans + network->first_plan[i + 1]; plan++, use++)
+                for (uint32_t j = 0; use->calls > 0 && j < plan->flow_count; j++)
+                    add_traffic(tally, epoch, &plan->flows[j].slice, group,
+                                use->calls * (double)plan->flows[j].slice_count *
+                                    plan->flows[j].slice.connection_bytes);
         }
     }
-    return count;
+}
+
+/* Takes the busiest link out of the tally, with all that are like it. */
+static Row take_busiest(double *busy_ns, LinkTable links)
+{
+    Row row = {.alike = -1};
+    for (uint32_t link = 0; link < links.count; link++) {
+        if (busy_ns[link] > row.busy_ns * (1 + 1e-9)) {
+            row.link = link;
+            row.busy_ns = busy_ns[link];
+        }
+    }
+    for (uint32_t link = 0; link < links.count; link++) {
+        if (busy_ns[link] >= row.busy_ns * (1 - ALIKE_WITHIN) &&
+            links.kind[link] == links.kind[row.link]) {
+            busy_ns[link] = 0;
+            row.alike++;
+        }
+    }
+    return row;
+}
+
+static void put_row(Pool *pool, JsonWriter *json, const Simulation *simulation, const Row *row)
+{
+    static const char *const KIND_NAMES[LINK_KIND_COUNT] = {"nvlink", "pcie", "nic", "fabric"};
+    json_open_object(json, NULL);
+    json_one_line(json);
+    json_put_string(json, "name", topology_link_name(pool, simulation->topology, row->link));
+    json_put_string(json, "kind", KIND_NAMES[topology_links(simulation->topology).kind[row->link]]);
+    json_put_integer(json, "alike", row->alike);
+    json_put_microseconds(json, "busy_us", ticks_round(row->busy_ns));
+    json_put_number(json, "busy_share",
+                    (double)ticks_round(row->busy_ns) / (double)simulation->total_ns);
+    json_open_object(json, "by_group_us");
+    for (int group = 0; group < GROUP_KIND_COUNT; group++)
+        if (row->by_group_ns[group] > 0)
+            json_put_microseconds(json, GROUP_KIND_NAMES[group],
+                                  ticks_round(row->by_group_ns[group]));
+    json_close_object(json);
+    json_close_object(json);
 }
 
 void summary_put_busiest_links(Pool *pool, JsonWriter *json, const Simulation *simulation)
 {
-    static const char *const KIND_NAMES[LINK_KIND_COUNT] = {"nvlink", "pcie", "nic", "fabric"};
     LinkTable links = topology_links(simulation->topology);
-    Busy *busy = measure_links(pool, simulation);
-    json_open_array(json, "busiest_links");
-    for (int row = 0; row < MOST_ROWS && links.count > 0; row++) {
-        uint32_t busiest = 0;
-        for (uint32_t link = 1; link < links.count; link++)
-            busiest = busy[link].total_ns > busy[busiest].total_ns * (1 + 1e-9) ? link : busiest;
-        Busy shown = busy[busiest];
-        if (shown.total_ns == 0)
+    Tally tally = {pool_array(pool, double, links.count), pool_array(pool, uint8_t, links.count),
+                   NULL};
+    measure(&tally, simulation);
+    Row rows[MOST_ROWS];
+    uint8_t count = 0;
+    for (; count < MOST_ROWS; count++) {
+        rows[count] = take_busiest(tally.busy_ns, links);
+        if (rows[count].busy_ns == 0)
             break;
-        json_open_object(json, NULL);
-        json_one_line(json);
-        json_put_string(json, "name", topology_link_name(pool, simulation->topology, busiest));
-        json_put_string(json, "kind", KIND_NAMES[links.kind[busiest]]);
-        json_put_integer(json, "alike", take_alike(busy, links, busiest) - 1);
-        json_put_microseconds(json, "busy_us", ticks_round(shown.total_ns));
-        json_put_number(json, "busy_share",
-                        (double)ticks_round(shown.total_ns) / (double)simulation->total_ns);
-        json_open_object(json, "by_group_us");
-        for (int group = 0; group < GROUP_KIND_COUNT; group++)
-            if (shown.by_group_ns[group] > 0)
-                json_put_microseconds(json, GROUP_KIND_NAMES[group],
-                                      ticks_round(shown.by_group_ns[group]));
-        json_close_object(json);
-        json_close_object(json);
+        tally.row_of_link[rows[count].link] = count + 1;
     }
+    tally.rows = rows;
+    measure(&tally, simulation);
+    json_open_array(json, "busiest_links");
+    for (const Row *row = rows; row < rows + count; row++)
+        put_row(pool, json, simulation, row);
     json_close_array(json);
 }

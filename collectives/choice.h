@@ -14,7 +14,5 @@ typedef struct {
 static inline Assignment choice_assignment(const Choice *choice, const Group *group,
                                            const Call *call)
 {
-    const Cluster *cluster = group->cluster;
-    return (Assignment){group, call, choice->channels, choice->routes,
-                        cluster->library == LIBRARY_NCCL && cluster->nccl.pxn};
+    return (Assignment){group, call, choice->channels, choice->routes};
 }

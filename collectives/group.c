@@ -1,5 +1,7 @@
 #include "collectives/group.h"
 
+#include "sim/base/hash.h"
+
 #include <stdlib.h>
 
 typedef struct {
@@ -14,45 +16,59 @@ static int compare_seats(const void *left, const void *right)
     return a->island != b->island ? a->island - b->island : a->position - b->position;
 }
 
-static Seat *seats_by_island(Pool *pool, const Group *group)
+static void sort_by_island(const Group *group, Seat *seats)
 {
-    Seat *seats = pool_array(pool, Seat, group->size);
     bool in_order = true;
     for (int32_t i = 0; i < group->size; i++) {
         seats[i] = (Seat){topology_island(group->topology, group->gpus[i]), i};
         in_order = in_order && (i == 0 || seats[i].island >= seats[i - 1].island);
     }
     if (in_order)
-        return seats;
+        return;
     qsort(seats, (size_t)group->size, sizeof *seats, compare_seats);
     for (int32_t first = 0, end = 0; first < group->size; first = end)
         for (int32_t island = seats[first].island;
              end < group->size && seats[end].island == island;)
             seats[end++].island = seats[first].position;
     qsort(seats, (size_t)group->size, sizeof *seats, compare_seats);
-    return seats;
 }
 
-static void find_ports(Pool *pool, const Group *group, Island *island)
+static int32_t port_with_nic(const Island *island, int32_t nic)
 {
-    ARRAY(Port) ports = {0};
-    bool found = true;
-    for (int32_t turn = 0; found; turn++) {
-        found = false;
+    for (int32_t port = 0; port < island->port_count; port++)
+        if (island->ports[port].nic == nic)
+            return port;
+    return NO_PORT;
+}
+
+/* `ports` has room for all the members' NICs. */
+static void find_ports(const Group *group, Island *island, Port *ports)
+{
+    island->ports = ports;
+    for (int32_t turn = 0, turns = 1; turn < turns; turn++) {
         for (int32_t local = 0; local < island->size; local++) {
-            NicRange own = topology_gpu_nics(group->topology, group->gpus[island->members[local]]);
-            if (turn >= own.count)
-                continue;
-            found = true;
-            size_t taken = 0;
-            while (taken < ports.count && ports.items[taken].nic != own.first + turn)
-                taken++;
-            if (taken == ports.count)
-                array_push(pool, &ports, (Port){own.first + turn, local});
+            NicRange own = group->nics[island->members[local]];
+            turns = own.count > turns ? own.count : turns;
+            if (turn < own.count && port_with_nic(island, own.first + turn) == NO_PORT)
+                ports[island->port_count++] = (Port){own.first + turn, local};
         }
     }
-    island->ports = ports.items;
-    island->port_count = (int32_t)ports.count;
+}
+
+static void summarise_islands(Group *group)
+{
+    const Island *end = group->islands + group->island_count;
+    group->port_count = INT32_MAX;
+    for (const Island *island = group->islands; island < end; island++) {
+        if (island->size > group->largest_island)
+            group->largest_island = island->size;
+        if (island->port_count < group->port_count)
+            group->port_count = island->port_count > 0 ? island->port_count : 1;
+    }
+    group->ports_are_alike = true;
+    for (const Island *island = group->islands; island < end; island++)
+        group->ports_are_alike &=
+            island->port_count == group->port_count && island->ring_count == 0;
 }
 
 Group group_locate(Pool *pool, const Topology *topology, const int32_t *ranks, int32_t size)
@@ -61,44 +77,75 @@ Group group_locate(Pool *pool, const Topology *topology, const int32_t *ranks, i
     int32_t *island_of = gpus + size;
     int32_t *members = island_of + size;
     int32_t *member_gpus = members + size;
-    for (int32_t i = 0; i < size; i++)
+    NicRange *nics = pool_array(pool, NicRange, size);
+    size_t nic_count = 0;
+    for (int32_t i = 0; i < size; i++) {
         gpus[i] = topology_gpu_of_rank(topology, ranks[i]);
+        nics[i] = topology_gpu_nics(topology, gpus[i]);
+        nic_count += (size_t)nics[i].count;
+    }
+    Island *islands = pool_array(pool, Island, size);
     Group group = {.topology = topology,
                    .cluster = topology_cluster(topology),
                    .size = size,
                    .gpus = gpus,
+                   .nics = nics,
                    .island_of = island_of,
-                   .port_count = INT32_MAX};
-    const Seat *seats = seats_by_island(pool, &group);
-    ARRAY(Island) islands = {0};
-    for (int32_t first = 0, end = 0; first < size; first = end) {
+                   .islands = islands};
+    Seat *seats = pool_array(pool, Seat, size);
+    Port *ports = pool_array(pool, Port, nic_count);
+    sort_by_island(&group, seats);
+    for (int32_t first = 0, end = 0; first < size; first = end, group.island_count++) {
         for (; end < size && seats[end].island == seats[first].island; end++) {
             members[end] = seats[end].position;
             member_gpus[end] = gpus[members[end]];
-            island_of[members[end]] = (int32_t)islands.count;
+            island_of[members[end]] = group.island_count;
         }
-        Island island = {.members = members + first, .size = end - first};
-        find_ports(pool, &group, &island);
-        island.ring_count =
-            topology_island_rings(pool, topology, member_gpus + first, island.size, &island.rings);
-        array_push(pool, &islands, island);
-        if (island.size > group.largest_island)
-            group.largest_island = island.size;
-        if (island.port_count < group.port_count)
-            group.port_count = island.port_count > 0 ? island.port_count : 1;
+        Island *island = &islands[group.island_count];
+        *island = (Island){.members = members + first, .size = end - first};
+        find_ports(&group, island, ports);
+        ports += island->port_count;
+        if (island->size > 1)
+            island->ring_count = topology_island_rings(pool, topology, member_gpus + first,
+                                                       island->size, &island->rings);
     }
-    group.islands = islands.items;
-    group.island_count = (int32_t)islands.count;
-    group.ports_are_alike = true;
-    for (size_t i = 0; i < islands.count; i++)
-        group.ports_are_alike &=
-            islands.items[i].port_count == group.port_count && islands.items[i].ring_count == 0;
+    summarise_islands(&group);
     return group;
 }
 
-Port island_port(const Island *island, int32_t route)
+uint64_t group_layout_hash(const Group *group)
 {
-    return island->port_count ? island->ports[route % island->port_count] : (Port){ANY_NIC, 0};
+    uint64_t hash = 0;
+    for (int32_t member = 0; member < group->size; member++) {
+        uint64_t ports = (uint64_t)group->nics[member].count << 20 |
+                         (uint64_t)(group_own_port(group, member, 0) + 1);
+        hash = hash_mix(hash, (uint64_t)group->island_of[member] << 40 | ports);
+    }
+    for (const Island *island = group->islands; island < group->islands + group->island_count;
+         island++)
+        for (int32_t i = 0; i < island->ring_count * island->size; i++)
+            hash = hash_mix(hash,
+                            (uint64_t)(island - group->islands) << 32 | (uint64_t)island->rings[i]);
+    return hash;
+}
+
+int32_t group_own_port(const Group *group, int32_t member, int32_t turn)
+{
+    NicRange own = group->nics[member];
+    if (own.count == 0)
+        return NO_PORT;
+    return port_with_nic(&group->islands[group->island_of[member]],
+                         own.count == 1 ? own.first : own.first + turn % own.count);
+}
+
+int32_t island_port(const Island *island, int32_t route)
+{
+    return island->port_count ? route % island->port_count : NO_PORT;
+}
+
+int32_t island_head(const Island *island, int32_t route)
+{
+    return island->port_count ? island->ports[route % island->port_count].local : 0;
 }
 
 void island_order(const Island *island, int32_t route, int32_t first, int32_t *members)
@@ -114,12 +161,4 @@ void island_order(const Island *island, int32_t route, int32_t first, int32_t *m
         members[i] = island->members[ring ? ring[at] : at];
         at = at + 1 < island->size ? at + 1 : 0;
     }
-}
-
-int32_t group_own_nic(const Group *group, int32_t member, int32_t turn)
-{
-    NicRange own = topology_gpu_nics(group->topology, group->gpus[member]);
-    if (own.count == 0)
-        return ANY_NIC;
-    return own.count == 1 ? own.first : own.first + turn % own.count;
 }

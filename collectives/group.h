@@ -3,6 +3,8 @@
 
 #include "topology/topology.h"
 
+enum { NO_PORT = -1 };
+
 /* A NIC, and the member of the island that is next to it. */
 typedef struct {
     int32_t nic;
@@ -21,8 +23,10 @@ typedef struct {
 typedef struct {
     const Topology *topology;
     const Cluster *cluster;
+    uint64_t key; /* tells its connections from those of other groups, for hashed routing */
     int32_t size;
     const int32_t *gpus;      /* by position */
+    const NicRange *nics;     /* by position */
     const int32_t *island_of; /* by position */
     const Island *islands;    /* in order of their first member */
     int32_t island_count;
@@ -33,11 +37,15 @@ typedef struct {
 
 Group group_locate(Pool *pool, const Topology *topology, const int32_t *ranks, int32_t size);
 
-/* Routes take turns over an island's ports. ANY_NIC if it has none. */
-Port island_port(const Island *island, int32_t route);
+/* Equal for groups whose islands, ports and rings are the same, for which schedules are too. */
+uint64_t group_layout_hash(const Group *group);
+
+/* Routes take turns over an island's ports: which port, or NO_PORT, and the local member at it. */
+int32_t island_port(const Island *island, int32_t route);
+int32_t island_head(const Island *island, int32_t route);
 
 /* The island's members in the order in which a route visits them, from local member `first`. */
 void island_order(const Island *island, int32_t route, int32_t first, int32_t *members);
 
-/* One of a member's own NICs, by turns; ANY_NIC if it has none. */
-int32_t group_own_nic(const Group *group, int32_t member, int32_t turn);
+/* The port of one of a member's own NICs, by turns; NO_PORT if it has none. */
+int32_t group_own_port(const Group *group, int32_t member, int32_t turn);

@@ -12,7 +12,8 @@ void group_planner_locate(GroupPlanner *planner, const Topology *topology, const
     }
     planner->group = group_locate(planner->pool, topology, ranks, size);
     planner->graph = nccl_graph(planner->pool, &planner->group);
-    planner->key = hash_mix(hash_mix(planner->kind, (uint64_t)ranks[0]), (uint64_t)ranks[size - 1]);
+    planner->group.key =
+        hash_mix(hash_mix(planner->kind, (uint64_t)ranks[0]), (uint64_t)ranks[size - 1]);
 }
 
 static bool makes_same_pattern(const KnownPattern *a, const KnownPattern *b)
@@ -33,7 +34,7 @@ static const Pattern *pattern_for(GroupPlanner *planner, KnownPattern wanted)
     double link_factors[LINK_KIND_COUNT];
     pacing_link_factors(&planner->group, wanted.call, &wanted.choice, link_factors);
     PatternRequest request = {wanted.routing,         &planner->group, wanted.call,
-                              &wanted.choice,         link_factors,    planner->key,
+                              &wanted.choice,         link_factors,    planner->log,
                               wanted.keeps_every_edge};
     wanted.pattern = pattern_build(planner->pool, planner->lasting, planner->workspace, &request);
     array_push(planner->pool, &planner->patterns, wanted);

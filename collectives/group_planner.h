@@ -22,7 +22,7 @@ typedef struct {
     GroupKind kind;
     Group group;
     NcclGraph graph;
-    uint64_t key;
+    RouteLog *log; /* where to record the routes that it asks for, or NULL */
     ARRAY(KnownPattern) patterns;
 } GroupPlanner;
 

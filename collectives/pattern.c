@@ -30,30 +30,40 @@ static bool is_switch(Vertex vertex)
     return vertex.kind == VERTEX_NVSWITCH || vertex.kind == VERTEX_FABRIC_SWITCH;
 }
 
+static Leg leg_of(const Builder *builder, const Edge *edge, int32_t lane)
+{
+    const Group *group = builder->request->group;
+    const Cluster *cluster = group->cluster;
+    Vertex from = schedule_vertex(&builder->workspace->schedule, group, edge->from);
+    Vertex to = schedule_vertex(&builder->workspace->schedule, group, edge->to);
+    if (is_switch(to))
+        return (Leg){LEG_TO_SWITCH, from.member,
+                     .port = to.kind == VERTEX_NVSWITCH ? NO_PORT : edge->from_port};
+    if (is_switch(from))
+        return (Leg){LEG_FROM_SWITCH, to.member,
+                     .port = from.kind == VERTEX_NVSWITCH ? NO_PORT : edge->to_port};
+    lane = cluster->fabric.routing == ROUTING_ECMP ? lane : 0;
+    if (group->island_of[from.member] == group->island_of[to.member])
+        return (Leg){LEG_TO_PEER, from.member, to.member, NO_PORT, NO_PORT, lane};
+    bool by_rail = builder->pattern.shape == SHAPE_DIRECT && cluster->library == LIBRARY_NCCL &&
+                   cluster->nccl.pxn;
+    return (Leg){by_rail ? LEG_TO_PEER_ON_ITS_RAIL : LEG_TO_PEER,
+                 from.member,
+                 to.member,
+                 edge->from_port,
+                 edge->to_port,
+                 lane};
+}
+
 static bool route_edge(Builder *builder, const Edge *edge, int32_t lane, PatternEdge *routed)
 {
     const PatternRequest *request = builder->request;
-    const Schedule *schedule = &builder->workspace->schedule;
-    const int32_t *gpus = request->group->gpus;
     Route *route = &builder->workspace->route;
-    Vertex from = schedule_vertex(schedule, request->group, edge->from);
-    Vertex to = schedule_vertex(schedule, request->group, edge->to);
-    routed->touches_switch = is_switch(from) || is_switch(to);
-    bool found;
-    if (routed->touches_switch) {
-        bool upward = is_switch(to);
-        bool in_fabric = (upward ? to : from).kind == VERTEX_FABRIC_SWITCH;
-        int32_t nic = upward ? edge->from_nic : edge->to_nic;
-        found = topology_route_to_switch(request->routing, gpus[(upward ? from : to).member],
-                                         in_fabric ? nic : ANY_NIC, upward, route, &builder->error);
-    } else {
-        bool is_local =
-            request->group->island_of[from.member] == request->group->island_of[to.member];
-        RouteRequest wanted = {
-            gpus[from.member], gpus[to.member], is_local ? ANY_NIC : edge->from_nic,
-            is_local ? ANY_NIC : edge->to_nic, request->communicator_key + (uint64_t)lane};
-        found = topology_route(request->routing, &wanted, route, &builder->error);
-    }
+    Leg leg = leg_of(builder, edge, lane);
+    bool found = leg_route(request->group, request->routing, &leg, route, &builder->error);
+    if (request->log)
+        route_log_add(request->log, request->routing, &leg, found ? route : NULL);
+    routed->touches_switch = leg.kind == LEG_TO_SWITCH || leg.kind == LEG_FROM_SWITCH;
     routed->crosses_network = route->kind == PATH_NETWORK;
     routed->latency_ns = route->latency_ns;
     return found;

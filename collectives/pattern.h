@@ -6,6 +6,7 @@
 
 #include "collectives/choice.h"
 #include "collectives/link_tally.h"
+#include "collectives/route_log.h"
 #include "sim/plan.h"
 
 typedef struct {
@@ -58,7 +59,7 @@ typedef struct {
     const Call *call;
     const Choice *choice;
     const double *link_factors; /* from pacing_link_factors */
-    uint64_t communicator_key;  /* tells its connections from those of other communicators */
+    RouteLog *log;              /* or NULL */
     bool keep_every_edge;
 } PatternRequest;
 

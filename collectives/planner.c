@@ -1,6 +1,8 @@
 #include "collectives/planner.h"
 
 #include "collectives/selection.h"
+#include "collectives/twins.h"
+#include "sim/base/hash.h"
 
 /* Which calls each program makes: [program * call_count + first_call[stream] + call]. */
 typedef struct {
@@ -35,6 +37,8 @@ typedef struct {
     const Topology *topology;
     CallsMade made;
     unsigned free_groups;
+    bool seeks_twins;
+    Twins twins;
     int32_t epoch_count;
     size_t plan_count;
     const size_t *first_plan;
@@ -44,17 +48,18 @@ typedef struct {
 
 static const Flow FREE_FLOW = {.slice = {.work_ns = 1}, .slice_count = 1};
 
-static bool plan_communicator(const Planning *planning, GroupPlanner *planner, int32_t index,
-                              Error *error)
+static const bool *calls_made_by(const Planning *planning, const Communicator *communicator)
 {
-    const Job *job = planning->job;
-    const Communicator *communicator = &job->communicators[index];
-    const Stream *stream = &job->streams[communicator->stream];
-    const bool *is_made =
-        planning->made.is_made + planning->made.first_call[communicator->stream] +
-        (size_t)job->program_of_rank[communicator->ranks[0]] * planning->made.call_count;
-    planner->kind = stream->group;
-    group_planner_locate(planner, planning->topology, communicator->ranks, communicator->size);
+    size_t program = (size_t)planning->job->program_of_rank[communicator->ranks[0]];
+    return planning->made.is_made + program * planning->made.call_count +
+           planning->made.first_call[communicator->stream];
+}
+
+static bool plan_calls(const Planning *planning, GroupPlanner *planner, int32_t index, Error *error)
+{
+    const Communicator *communicator = &planning->job->communicators[index];
+    const Stream *stream = &planning->job->streams[communicator->stream];
+    const bool *is_made = calls_made_by(planning, communicator);
     for (uint32_t call = 0; call < stream->call_count; call++) {
         Candidates candidates;
         if (!is_made[call])
@@ -74,6 +79,44 @@ static bool plan_communicator(const Planning *planning, GroupPlanner *planner, i
     return true;
 }
 
+/* Everything but the routes on which the communicator's plans depend. */
+static uint64_t hash_layout(const Planning *planning, const GroupPlanner *planner,
+                            const Communicator *communicator)
+{
+    uint64_t hash = hash_mix(group_layout_hash(&planner->group), communicator->stream);
+    const bool *is_made = calls_made_by(planning, communicator);
+    for (uint32_t call = 0; call < planning->job->streams[communicator->stream].call_count; call++)
+        hash = is_made[call] ? hash_mix(hash, call) : hash;
+    const NcclGraph *graph = &planner->graph;
+    hash = hash_mix(hash, 2 * (uint64_t)graph->ring.count + graph->is_all_nvlink);
+    return hash_mix_real(hash_mix_real(hash, graph->ring.inside_gbs), graph->tree.inside_gbs);
+}
+
+static bool plan_communicator(Planning *planning, GroupPlanner *planner, int32_t index,
+                              Error *error)
+{
+    const Communicator *communicator = &planning->job->communicators[index];
+    planner->kind = planning->job->streams[communicator->stream].group;
+    group_planner_locate(planner, planning->topology, communicator->ranks, communicator->size);
+    bool may_have_twins =
+        planning->seeks_twins && 2 * communicator->size <= planning->job->rank_count;
+    int32_t twin = may_have_twins
+                       ? twins_find(&planning->twins, hash_layout(planning, planner, communicator),
+                                    &planner->group, index, &planner->log)
+                       : NO_TWIN;
+    if (twin == NO_TWIN)
+        return plan_calls(planning, planner, index, error);
+    size_t from = planning->first_plan[twin];
+    size_t to = planning->first_plan[index];
+    size_t count = planning->first_plan[index + 1] - to;
+    memcpy(planning->choices + to, planning->choices + from, count * sizeof(Choice));
+    for (size_t epoch = 0; epoch < (size_t)planning->epoch_count; epoch++) {
+        Plan *plans = planning->plans + epoch * planning->plan_count;
+        twins_copy_plans(&planning->twins, planner->lasting, plans + from, plans + to, count);
+    }
+    return true;
+}
+
 Network planner_network(Pool *pool, const Topology *topology, const Plan *plans,
                         const size_t *first_plan, size_t plan_count)
 {
@@ -86,9 +129,11 @@ Network planner_network(Pool *pool, const Topology *topology, const Plan *plans,
     return (Network){topology_links(topology).count, epochs, epoch_count, first_plan};
 }
 
-bool planner_plan_job(Pool *pool, const Job *job, const Topology *topology, const Policy *policy,
-                      unsigned free_groups, JobPlans *plans, Error *error)
+bool planner_plan_job(Pool *pool, const PlanRequest *request, JobPlans *plans, Error *error)
 {
+    const Job *job = request->job;
+    const Topology *topology = request->topology;
+    const Policy *policy = request->policy;
     size_t *first_plan = pool_array(pool, size_t, job->communicator_count + 1);
     for (int32_t i = 0; i < job->communicator_count; i++)
         first_plan[i + 1] = first_plan[i] + job->streams[job->communicators[i].stream].call_count;
@@ -96,7 +141,10 @@ bool planner_plan_job(Pool *pool, const Job *job, const Topology *topology, cons
     Planning planning = {.job = job,
                          .topology = topology,
                          .made = find_calls_made(scratch, job),
-                         .free_groups = free_groups,
+                         .free_groups = request->free_groups,
+                         .seeks_twins = !request->plans_each_anew &&
+                                        policy->options->fidelity == FIDELITY_STREAM,
+                         .twins = twins_create(scratch, topology_links(topology).count),
                          .epoch_count = topology_epoch_count(topology),
                          .plan_count = first_plan[job->communicator_count],
                          .first_plan = first_plan};

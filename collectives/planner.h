@@ -10,9 +10,15 @@ typedef struct {
     const Choice *choices; /* by plan; no algorithm for a call that is never made */
 } JobPlans;
 
-/* Calls on the groups in `free_groups`, a bit per GroupKind, only make their members meet. */
-bool planner_plan_job(Pool *pool, const Job *job, const Topology *topology, const Policy *policy,
-                      unsigned free_groups, JobPlans *plans, Error *error);
+typedef struct {
+    const Job *job;
+    const Topology *topology;
+    const Policy *policy;
+    unsigned free_groups; /* a bit per GroupKind whose calls only make their members meet */
+    bool plans_each_anew; /* for tests: no communicator takes its twin's plans */
+} PlanRequest;
+
+bool planner_plan_job(Pool *pool, const PlanRequest *request, JobPlans *plans, Error *error);
 
 /* Pairs each epoch of the topology with its plan_count plans. */
 Network planner_network(Pool *pool, const Topology *topology, const Plan *plans,

@@ -34,8 +34,8 @@ typedef struct {
 typedef struct {
     int32_t from;
     int32_t to;
-    int32_t from_nic;
-    int32_t to_nic;
+    int32_t from_port; /* of its island, for an edge that leaves it */
+    int32_t to_port;
     int32_t stage;
     Blocks blocks;          /* at step 0; each further step moves them one place back */
     int32_t reducing_steps; /* for this many steps the receiver adds; after that it overwrites */
@@ -70,7 +70,6 @@ typedef struct {
     const Call *call;
     int32_t channels;
     int32_t routes; /* channel j takes route j modulo this */
-    bool use_pxn;
 } Assignment;
 
 /* Empties the schedule, and makes it one step with one block. */

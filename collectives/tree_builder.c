@@ -27,14 +27,14 @@ TreeBuilder tree_begin(const Assignment *assignment, Schedule *schedule)
 {
     TreeBuilder tree = {pool_create(schedule->pool), assignment, schedule, {0}};
     for (int32_t member = 0; member < assignment->group->size; member++)
-        array_push(tree.pool, &tree.nodes, (TreeNode){NO_PARENT, ANY_NIC});
+        array_push(tree.pool, &tree.nodes, (TreeNode){NO_PARENT, NO_PORT});
     return tree;
 }
 
 int32_t tree_add_vertex(TreeBuilder *tree, VertexKind kind, int32_t member)
 {
     array_push(tree->schedule->pool, &tree->schedule->extra_vertices, (Vertex){kind, member});
-    array_push(tree->pool, &tree->nodes, (TreeNode){NO_PARENT, ANY_NIC});
+    array_push(tree->pool, &tree->nodes, (TreeNode){NO_PARENT, NO_PORT});
     return (int32_t)tree->nodes.count - 1;
 }
 
@@ -48,15 +48,14 @@ static int32_t join_island(TreeBuilder *tree, int32_t island, int32_t route, Isl
 {
     const Group *group = tree->assignment->group;
     const Island *place = &group->islands[island];
-    Port port = island_port(place, route);
     bool starts_at_first = group->island_count == 1 || (island == 0 && is_rooted(tree));
     int32_t *order = pool_array(tree->pool, int32_t, place->size);
-    island_order(place, route, starts_at_first ? 0 : port.local, order);
+    island_order(place, route, starts_at_first ? 0 : island_head(place, route), order);
     for (int32_t i = 1; i < place->size; i++) {
         int32_t above = shape == ISLAND_CHAIN ? i - 1 : binary_tree_parent(place->size, i);
         tree->nodes.items[order[i]].parent = order[shape == ISLAND_STAR ? 0 : above];
     }
-    tree->nodes.items[order[0]].nic = port.nic;
+    tree->nodes.items[order[0]].port = island_port(place, route);
     return order[0];
 }
 
@@ -74,10 +73,10 @@ const int32_t *tree_join_islands_by_switch(TreeBuilder *tree, int32_t route)
     int32_t *relays = pool_array(tree->pool, int32_t, group->island_count);
     for (int32_t island = 0; island < group->island_count; island++) {
         const Island *place = &group->islands[island];
-        Port head = group->island_count > 1 ? island_port(place, route) : (Port){ANY_NIC, route};
-        relays[island] = tree_add_vertex(tree, VERTEX_RELAY, place->members[head.local]);
-        int32_t nvswitch = tree_add_vertex(tree, VERTEX_NVSWITCH, place->members[head.local]);
-        tree->nodes.items[relays[island]].nic = head.nic;
+        int32_t head = place->members[group->island_count > 1 ? island_head(place, route) : route];
+        relays[island] = tree_add_vertex(tree, VERTEX_RELAY, head);
+        int32_t nvswitch = tree_add_vertex(tree, VERTEX_NVSWITCH, head);
+        tree->nodes.items[relays[island]].port = island_port(place, route);
         tree->nodes.items[nvswitch].parent = relays[island];
         for (int32_t i = 0; i < place->size; i++)
             tree->nodes.items[place->members[i]].parent = nvswitch;
@@ -184,7 +183,7 @@ static void add_edge(const TreeBuilder *tree, int32_t child, const Subtree *belo
         collective != COLLECTIVE_ALLGATHER && (is_up || collective == COLLECTIVE_REDUCESCATTER);
     if (blocks.count > 0)
         array_push(tree->schedule->pool, &tree->schedule->edges,
-                   (Edge){from, to, nodes[from].nic, nodes[to].nic, stage, blocks, reduces, 1});
+                   (Edge){from, to, nodes[from].port, nodes[to].port, stage, blocks, reduces, 1});
 }
 
 /* By depth, so that the edges come out sorted by stage. */

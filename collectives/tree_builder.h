@@ -17,7 +17,7 @@ int32_t double_tree_parent(int32_t node_count, int32_t node, int32_t tree);
 
 typedef struct {
     int32_t parent;
-    int32_t nic; /* for edges that leave its island */
+    int32_t port; /* for edges that leave its island */
 } TreeNode;
 
 typedef struct {

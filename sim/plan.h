@@ -50,6 +50,15 @@ typedef struct {
     const char *obstacle; /* why there is no route, or NULL */
 } Plan;
 
+/* Plans of one flow often share their loads. Gives the first from `first` on that shares these. */
+static inline size_t first_plan_with_loads(const Plan *plans, size_t first, size_t plan)
+{
+    while (plans[first].flow_count == 0 ||
+           plans[first].flows->slice.loads != plans[plan].flows->slice.loads)
+        first++;
+    return first;
+}
+
 /* A stretch of time in which link capacities and routes stand still. */
 typedef struct {
     int64_t start_ns;

@@ -7,25 +7,42 @@
 #include "sim/base/hash.h"
 #include "sim/colouring.h"
 
+#include <math.h>
+
 typedef struct {
+    int64_t capacity;
     int64_t total;        /* over communicators, of the most that each may ask */
     int64_t most;         /* of the latest communicator */
     int32_t communicator; /* the latest, plus one */
 } PeakDemand;
 
-static void add_peak_demand(PeakDemand *peaks, const Epoch *epoch, int32_t communicator,
-                            const Traffic *traffic)
+/* Of the plans from `first` to `end` that have the same loads as the first. */
+static double highest_top_rate(const Plan *first, const Plan *end)
 {
-    double top_rate = sharing_top_rate(traffic);
-    for (const LinkLoad *load = traffic->loads; load < traffic->loads + traffic->load_count;
-         load++) {
-        PeakDemand *peak = &peaks[load->link];
-        int64_t demand =
-            sharing_demand(top_rate, load, sharing_capacity(epoch->link_bytes_per_ns[load->link]));
-        if (peak->communicator != communicator + 1)
-            *peak = (PeakDemand){peak->total, 0, communicator + 1};
-        peak->total += max_i64(0, demand - peak->most);
-        peak->most = max_i64(demand, peak->most);
+    double highest = 0;
+    for (const Plan *plan = first; plan < end; plan++)
+        if (plan->flow_count > 0 && plan->flows->slice.loads == first->flows->slice.loads)
+            highest = fmax(highest, sharing_top_rate(&plan->flows->slice));
+    return highest;
+}
+
+static void add_peak_demand(PeakDemand *peaks, int32_t communicator, const Plan *plans,
+                            size_t plan_count)
+{
+    for (size_t plan = 0; plan < plan_count; plan++) {
+        if (plans[plan].flow_count == 0 || first_plan_with_loads(plans, 0, plan) < plan)
+            continue;
+        const Traffic *traffic = &plans[plan].flows->slice;
+        double top_rate = highest_top_rate(plans + plan, plans + plan_count);
+        for (const LinkLoad *load = traffic->loads; load < traffic->loads + traffic->load_count;
+             load++) {
+            PeakDemand *peak = &peaks[load->link];
+            int64_t demand = sharing_demand(top_rate, load, peak->capacity);
+            int64_t counted = peak->communicator == communicator + 1 ? peak->most : 0;
+            peak->communicator = communicator + 1;
+            peak->most = max_i64(demand, counted);
+            peak->total += peak->most - counted;
+        }
     }
 }
 
@@ -37,12 +54,13 @@ static const bool *find_links_that_can_fill(Pool *pool, const EngineSetup *setup
          epoch++) {
         Pool *scratch = pool_create(pool);
         PeakDemand *peaks = pool_array(scratch, PeakDemand, network->link_count);
-        for (int32_t i = 0; i < setup->job->communicator_count; i++)
-            for (size_t plan = network->first_plan[i]; plan < network->first_plan[i + 1]; plan++)
-                if (epoch->plans[plan].flow_count > 0)
-                    add_peak_demand(peaks, epoch, i, &epoch->plans[plan].flows->slice);
         for (uint32_t link = 0; link < network->link_count; link++)
-            can_fill[link] |= peaks[link].total > sharing_capacity(epoch->link_bytes_per_ns[link]);
+            peaks[link].capacity = sharing_capacity(epoch->link_bytes_per_ns[link]);
+        for (int32_t i = 0; i < setup->job->communicator_count; i++)
+            add_peak_demand(peaks, i, epoch->plans + network->first_plan[i],
+                            network->first_plan[i + 1] - network->first_plan[i]);
+        for (uint32_t link = 0; link < network->link_count; link++)
+            can_fill[link] |= peaks[link].total > peaks[link].capacity;
         pool_destroy(scratch);
     }
     return can_fill;

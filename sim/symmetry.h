@@ -16,12 +16,3 @@ typedef struct {
 
 /* For plans of the stream model. Under jitter or no_symmetry every class has one member. */
 Classes symmetry_find(Pool *pool, const EngineSetup *setup);
-
-/* The first of a communicator's plans in the epoch that has the same loads as this one. */
-static inline size_t first_plan_with_loads(const Plan *plans, size_t first, size_t plan)
-{
-    while (plans[first].flow_count == 0 ||
-           plans[first].flows->slice.loads != plans[plan].flows->slice.loads)
-        first++;
-    return first;
-}

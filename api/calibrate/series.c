@@ -52,8 +52,13 @@ static bool route_call(CallTimer *timer, Routed *routed, const Routed *previous,
         return false;
     routed->choice = candidates.winner->choice;
     pacing_link_factors(&planner->group, &routed->call, &routed->choice, routed->link_factors);
-    PatternRequest request = {timer->topology,      &planner->group, &routed->call, &routed->choice,
-                              routed->link_factors, planner->key,    false};
+    PatternRequest request = {timer->topology,
+                              &planner->group,
+                              &routed->call,
+                              &routed->choice,
+                              routed->link_factors,
+                              NULL,
+                              false};
     routed->pattern = previous && routes_alike(&previous->choice, &routed->choice)
                           ? previous->pattern
                           : pattern_build(timer->pool, timer->pool, planner->workspace, &request);

@@ -7,7 +7,7 @@
 
 static int32_t nics_per_gpu(const Group *group)
 {
-    int32_t count = topology_gpu_nics(group->topology, group->gpus[0]).count;
+    int32_t count = group->nics->count;
     return group->island_count > 1 && count > 1 ? count : 1;
 }
 
@@ -16,16 +16,6 @@ static int32_t lane_count(const Assignment *assignment)
     const Group *group = assignment->group;
     bool is_all_to_all = assignment->call->collective == COLLECTIVE_ALLTOALL;
     return (is_all_to_all ? group->size - 1 : 1) * nics_per_gpu(group);
-}
-
-/* PXN: leave by the NIC on the destination's rail, if a member of the group sits next to it. */
-static void move_to_rail(const Group *group, Edge *edge)
-{
-    const Island *island = &group->islands[group->island_of[edge->from]];
-    int32_t nic = topology_rail_nic(group->topology, group->gpus[edge->from], edge->to_nic);
-    for (int32_t port = 0; port < island->port_count; port++)
-        if (island->ports[port].nic == nic)
-            edge->from_nic = nic;
 }
 
 static void describe(const Assignment *assignment, int32_t lane, Schedule *schedule)
@@ -40,16 +30,14 @@ static void describe(const Assignment *assignment, int32_t lane, Schedule *sched
         int32_t to = from + distance - (from + distance < group->size ? 0 : group->size);
         Edge edge = {from,
                      to,
-                     ANY_NIC,
-                     ANY_NIC,
+                     NO_PORT,
+                     NO_PORT,
                      .blocks = {0, 1, 1},
                      .scale = (call->send_load ? call->send_load[from] : 1) *
                               (call->receive_load ? call->receive_load[to] : 1)};
         if (group->island_of[from] != group->island_of[to]) {
-            edge.from_nic = group_own_nic(group, from, lane);
-            edge.to_nic = group_own_nic(group, to, lane);
-            if (assignment->use_pxn && edge.to_nic != ANY_NIC)
-                move_to_rail(group, &edge);
+            edge.from_port = group_own_port(group, from, lane);
+            edge.to_port = group_own_port(group, to, lane);
         }
         if (edge.scale > 0)
             array_push(schedule->pool, &schedule->edges, edge);

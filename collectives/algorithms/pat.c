@@ -33,8 +33,8 @@ static void describe(const Assignment *assignment, int32_t lane, Schedule *sched
                          .blocks = {near, (size + distance - 1) / (2 * distance), -2 * distance},
                          .reducing_steps = !gathers,
                          .scale = 1};
-            edge.from_nic = group_own_nic(group, edge.from, path.route);
-            edge.to_nic = group_own_nic(group, edge.to, path.route);
+            edge.from_port = group_own_port(group, edge.from, path.route);
+            edge.to_port = group_own_port(group, edge.to, path.route);
             array_push(schedule->pool, &schedule->edges, edge);
         }
     }

@@ -21,11 +21,11 @@ static void reverse(int32_t *members, int32_t count)
 }
 
 /* The NIC at the start or the far end of a route's walk through an island. */
-static int32_t end_nic(const Group *group, int32_t island, int32_t route, bool is_exit)
+static int32_t end_port(const Group *group, int32_t island, int32_t route, bool is_exit)
 {
     const Island *place = &group->islands[island];
     bool is_far_end = is_exit == (island % 2 == 0) && place->size > 1 && place->ring_count == 0;
-    return island_port(place, is_far_end ? route + place->port_count - 1 : route).nic;
+    return island_port(place, is_far_end ? route + place->port_count - 1 : route);
 }
 
 static void lay_out(const Group *group, int32_t route, Schedule *schedule)
@@ -35,8 +35,7 @@ static void lay_out(const Group *group, int32_t route, Schedule *schedule)
     int32_t *order = schedule->block_order.items;
     for (int32_t island = 0; island < group->island_count; island++) {
         const Island *place = &group->islands[island];
-        island_order(place, route, group->island_count > 1 ? island_port(place, route).local : 0,
-                     order);
+        island_order(place, route, group->island_count > 1 ? island_head(place, route) : 0, order);
         if (island % 2)
             reverse(order, place->size);
         order += place->size;
@@ -47,10 +46,10 @@ static Edge edge_from(const Group *group, const Schedule *schedule, int32_t rout
 {
     int32_t from = schedule->block_order.items[place % group->size];
     int32_t to = schedule->block_order.items[(place + 1) % group->size];
-    Edge edge = {.from = from, .to = to, .from_nic = ANY_NIC, .to_nic = ANY_NIC, .scale = 1};
+    Edge edge = {.from = from, .to = to, .from_port = NO_PORT, .to_port = NO_PORT, .scale = 1};
     if (group->island_of[from] != group->island_of[to]) {
-        edge.from_nic = end_nic(group, group->island_of[from], route, true);
-        edge.to_nic = end_nic(group, group->island_of[to], route, false);
+        edge.from_port = end_port(group, group->island_of[from], route, true);
+        edge.to_port = end_port(group, group->island_of[to], route, false);
     }
     return edge;
 }

@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum { SMALL_BLOCK_BYTES = 1024 };
+
 /* Each block is its own malloc, so that sanitizers see its edges. */
 typedef struct Block {
     alignas(max_align_t) struct Block *previous;
@@ -40,14 +42,16 @@ void pool_give_up(Pool *pool)
 
 Pool *pool_create(Pool *parent)
 {
-    Pool *pool = calloc(1, sizeof *pool);
+    Pool *pool = malloc(sizeof *pool);
     if (!pool) {
         if (parent)
             pool_give_up(parent);
         return NULL;
     }
     pool->blocks.previous = pool->blocks.next = &pool->blocks;
+    pool->adopted = NULL;
     pool->parent = parent;
+    pool->first_child = pool->next_sibling = NULL;
     if (parent) {
         pool->next_sibling = parent->first_child;
         parent->first_child = pool;
@@ -106,9 +110,13 @@ static size_t block_bytes(Pool *pool, size_t count, size_t item_bytes)
 
 void *pool_allocate(Pool *pool, size_t count, size_t item_bytes)
 {
-    Block *block = calloc(1, block_bytes(pool, count, item_bytes));
+    /* glibc's calloc gets large blocks ready zeroed, but is slower than malloc for small ones. */
+    size_t bytes = block_bytes(pool, count, item_bytes);
+    Block *block = bytes > SMALL_BLOCK_BYTES ? calloc(1, bytes) : malloc(bytes);
     if (!block)
         pool_give_up(pool);
+    if (bytes <= SMALL_BLOCK_BYTES)
+        memset(block + 1, 0, bytes - sizeof *block);
     block->previous = &pool->blocks;
     block->next = pool->blocks.next;
     block->previous->next = block->next->previous = block;

@@ -21,7 +21,7 @@ static double time_ns(const char *cluster, CollectiveOptions collective_options,
         call_timer_create(pool, cluster_from_words(pool, cluster), &options, ranks, &error);
     CallTime time;
     Call call = {.collective = collective, .bytes = (int64_t)bytes};
-    require(timer && call_timer_time(timer, call, 1, &time, &error), "%s", error.message);
+    require(timer && call_timer_time(timer, call, &time, &error), "%s", error.message);
     pool_destroy(pool);
     return (double)time.time_ns;
 }

@@ -1,0 +1,24 @@
+/* A route that a group asks for, in terms that mean the same for any group of the same layout. */
+#pragma once
+
+#include "collectives/group.h"
+
+typedef enum {
+    LEG_TO_PEER,
+    LEG_TO_PEER_ON_ITS_RAIL, /* PXN: by the NIC on the peer's rail, if the group has that one */
+    LEG_TO_SWITCH,
+    LEG_FROM_SWITCH,
+} LegKind;
+
+typedef struct {
+    LegKind kind;
+    int32_t member;
+    int32_t peer;
+    int32_t port;      /* of the member's island, or NO_PORT; with a switch, NO_PORT is NVSwitch */
+    int32_t peer_port; /* of the peer's island */
+    int32_t lane;      /* where routing is hashed, and otherwise 0 */
+} Leg;
+
+/* `routing` is the group's topology in some epoch. */
+bool leg_route(const Group *group, const Topology *routing, const Leg *leg, Route *route,
+               Error *error);

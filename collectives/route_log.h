@@ -1,0 +1,42 @@
+/*
+ * The routes that planning one group asked for, and what they were. Another group of the same
+ * layout whose routes differ only in link numbers is its twin, and would get the same plans.
+ */
+#pragma once
+
+#include "collectives/leg.h"
+#include "sim/base/hash_index.h"
+
+typedef struct {
+    Leg leg;
+    const Topology *routing;
+    PathKind kind;
+    uint32_t hop_count;
+    double latency_ns;
+} LoggedRoute;
+
+/* Start one with `RouteLog log = {.seen = {.pool = pool}};`. */
+typedef struct {
+    HashIndex seen;
+    ARRAY(LoggedRoute) routes;
+    ARRAY(RouteHop) hops;
+    bool is_incomplete; /* some route was missing, or there were too many to keep */
+} RouteLog;
+
+/* `route` is NULL if there was none. */
+void route_log_add(RouteLog *log, const Topology *routing, const Leg *leg, const Route *route);
+
+/* A one-to-one map from the links of a logged group to those of its twin. */
+typedef struct {
+    uint32_t image;
+    uint32_t mapped_in; /* the last attempt that gave this link an image */
+    uint32_t taken_in;  /* and the last that made it one */
+} LinkImage;
+
+typedef struct {
+    LinkImage *links;
+    uint32_t attempt;
+    Route route;
+} LinkMap;
+
+bool route_log_matches(const RouteLog *log, const Group *group, LinkMap *map);
