@@ -7,3 +7,8 @@ foreach(source IN LISTS scorecards)
   target_link_libraries(scorecard_${name} PRIVATE test_support)
   add_dependencies(tests scorecard_${name})
 endforeach()
+
+# A change that makes the training predictions miss a target fails the tests.
+if(EXISTS ${PROJECT_SOURCE_DIR}/../shared/measured/training-runs.csv)
+  add_test(NAME scorecard_training COMMAND scorecard_training --most-gpus 2304)
+endif()
