@@ -37,6 +37,7 @@ CallTimer *call_timer_create(Pool *pool, const Cluster *cluster, const cs_option
         !policy_from_options(pool, &options->collective, &timer->policy, error))
         return NULL;
     timer->pool = pool;
+    timer->progress = options->progress;
     timer->rank_count = (int32_t)rank_count;
     timer->topology = topology_build(pool, cluster, &options->scenario, timer->rank_count,
                                      (uint64_t)options->seed, error);
@@ -82,6 +83,8 @@ static bool run_engine(Pool *pool, const CallTimer *timer, const Call *call, Eng
 bool call_timer_run(CallTimer *timer, const Call *call, const Choice *choice,
                     const SliceObserver *observer, int64_t *time_ns, Error *error)
 {
+    if (!progress_goes_on(&timer->progress, 0))
+        return cannot_finish(error, "interrupted");
     const Topology *topology = timer->topology;
     Fidelity fidelity = timer->policy.options->fidelity;
     Pool *pool = pool_create(timer->pool);
@@ -98,7 +101,8 @@ bool call_timer_run(CallTimer *timer, const Call *call, const Choice *choice,
         plans[epoch] =
             group_planner_plan(planner, topology_in_epoch(topology, epoch), call, choice, fidelity);
     Network network = planner_network(pool, topology, plans, (const size_t[]){0, 1}, 1);
-    EngineSetup setup = {.network = &network, .step_count = 1, .slices = observer};
+    EngineSetup setup = {
+        .network = &network, .step_count = 1, .slices = observer, .progress = timer->progress};
     setup.pace_windows = topology_pace_windows(topology, &setup.pace_window_count);
     bool done = run_engine(pool, timer, call, setup, time_ns, error);
     pool_destroy(pool);

@@ -9,6 +9,7 @@ typedef struct {
     Pool *pool;
     const Topology *topology;
     Policy policy;
+    Progress progress;
     PatternWorkspace workspace;
     GroupPlanner planner;
     const int32_t *ranks;

@@ -60,6 +60,12 @@ cs_options *cs_options_new(cs_error *error)
     return guard_new_handle(create, NULL, error);
 }
 
+void cs_options_set_progress(cs_options *options, bool (*report)(void *context, double share_done),
+                             void *context)
+{
+    options->progress = (Progress){report, context};
+}
+
 void cs_options_free(cs_options *options)
 {
     if (options)

@@ -2,6 +2,7 @@
 
 #include "collectives/options.h"
 #include "collsim/options.h"
+#include "sim/progress.h"
 #include "topology/scenario.h"
 #include "workloads/options.h"
 
@@ -14,4 +15,5 @@ struct cs_options {
     double jitter;
     bool no_symmetry;
     int64_t seed;
+    Progress progress;
 };

@@ -48,6 +48,16 @@ int64_t cs_result_iteration_ns(const cs_result *result)
     return simulation_iteration_ns(&result->simulation);
 }
 
+int64_t cs_result_simulated_ranks(const cs_result *result)
+{
+    return result->simulation.outcome.simulated_ranks;
+}
+
+int64_t cs_result_event_count(const cs_result *result)
+{
+    return (int64_t)result->simulation.outcome.event_count;
+}
+
 const char *cs_result_json(const cs_result *result)
 {
     return result->summary_json;

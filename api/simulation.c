@@ -30,8 +30,12 @@ bool simulation_prepare(Pool *pool, const SimulationRequest *request, Simulation
         return false;
     simulation->topology = topology_build(pool, request->cluster, &options->scenario,
                                           job->rank_count, (uint64_t)options->seed, error);
-    PlanRequest wanted = {job, simulation->topology, &simulation->policy, request->free_groups,
-                          request->takes_no_shortcuts};
+    PlanRequest wanted = {job,
+                          simulation->topology,
+                          &simulation->policy,
+                          request->free_groups,
+                          request->takes_no_shortcuts,
+                          options->progress};
     return simulation->topology && planner_plan_job(pool, &wanted, &simulation->plans, error);
 }
 
@@ -44,6 +48,7 @@ bool simulation_run(Pool *pool, Simulation *simulation, Error *error)
                          .step_count = simulation->step_count,
                          .jitter = jitter_with_deviation(options->jitter, (uint64_t)options->seed),
                          .timeline = request->timeline,
+                         .progress = options->progress,
                          .no_symmetry = options->no_symmetry,
                          .takes_no_shortcuts = request->takes_no_shortcuts};
     setup.pace_windows = topology_pace_windows(simulation->topology, &setup.pace_window_count);

@@ -1,5 +1,7 @@
 #include "api/summary.h"
 
+#include "analyzer/profile.h"
+
 #include <string.h>
 
 static void put_items(JsonWriter *json, const TextList *list)
@@ -28,19 +30,6 @@ void summary_put_setup(JsonWriter *json, const Topology *topology, const cs_opti
         json_put_string(json, NULL,
                         "library ideal has no protocols, so choosing one changes nothing");
     json_close_array(json);
-}
-
-static void put_strategy(JsonWriter *json, const Strategy *strategy)
-{
-    json_open_object(json, "strategy");
-    json_one_line(json);
-    json_put_integer(json, "tp", strategy->tp);
-    json_put_integer(json, "cp", strategy->cp);
-    json_put_integer(json, "dp", strategy->dp);
-    json_put_integer(json, "pp", strategy->pp);
-    json_put_integer(json, "ep", strategy->ep);
-    json_put_string(json, "order", RANK_ORDER_NAMES[strategy->order]);
-    json_close_object(json);
 }
 
 /* Means over the ranks, in the last step. */
@@ -86,7 +75,7 @@ const char *summary_to_json(Pool *pool, const cs_result *result)
     json_put_integer(&json, "format", 1);
     json_put_microseconds(&json, "iteration_us", simulation_iteration_ns(simulation));
     json_put_integer(&json, "gpus", request->job->rank_count);
-    put_strategy(&json, &request->job->strategy);
+    strategy_write_json(&request->job->strategy, &json);
     workload_summarise(result->workload, simulation_iteration_ns(simulation), &json);
     json_put_number(&json, "jitter", request->options->jitter);
     summary_put_setup(&json, simulation->topology, request->options, &simulation->policy,

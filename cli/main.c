@@ -1,6 +1,8 @@
 #include "cli/arguments.h"
+#include "cli/watch.h"
 
 #include <errno.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -53,8 +55,11 @@ static bool dispatch(Pool *pool, char *const *words, Error *error)
         return true;
     }
     Invocation invocation;
-    return arguments_parse(pool, command, words, &invocation, error) &&
-           command->run(&invocation, error);
+    if (!arguments_parse(pool, command, words, &invocation, error))
+        return false;
+    if (command->is_watched)
+        watch_simulations(&invocation);
+    return command->run(&invocation, error);
 }
 
 static bool run_guarded(Pool *pool, char *const *words, Error *error)
@@ -79,8 +84,11 @@ int main(int argc, char **argv)
     Pool *pool = pool_create(NULL);
     bool done = pool && run_guarded(pool, argv + 1, &error);
     pool_destroy(pool);
-    if (done)
-        return 0;
-    fprintf(stderr, "collsim: %s\n", error.message);
-    return (int)error.kind;
+    watch_clear();
+    if (!done)
+        fprintf(stderr, "collsim: %s\n", error.message);
+    /* Dying of the signal, now that all is tidy, is what tells a shell loop to stop too. */
+    if (watch_caught_signal())
+        raise(watch_caught_signal());
+    return done ? 0 : (int)error.kind;
 }

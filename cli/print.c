@@ -1,5 +1,7 @@
 #include "cli/print.h"
 
+#include "cli/watch.h"
+
 #include <stdio.h>
 
 static void delete_tree(void *root)
@@ -9,6 +11,7 @@ static void delete_tree(void *root)
 
 const cJSON *print_parse(Pool *pool, const char *json_text)
 {
+    watch_clear();
     cJSON *root = cJSON_Parse(json_text);
     if (!root)
         pool_give_up(pool);

@@ -161,6 +161,8 @@ bool planner_plan_job(Pool *pool, const PlanRequest *request, JobPlans *plans, E
                                 .policy = policy};
         planned = plan_communicator(&planning, &planner, i, error);
         pool_destroy(planner.pool);
+        if (i % 64 == 0 && !progress_goes_on(&request->progress, 0))
+            planned = cannot_finish(error, "interrupted");
     }
     pool_destroy(scratch);
     *plans =

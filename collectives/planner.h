@@ -4,6 +4,7 @@
 #include "collectives/choice.h"
 #include "collectives/policy.h"
 #include "sim/plan.h"
+#include "sim/progress.h"
 
 typedef struct {
     Network network;
@@ -16,6 +17,7 @@ typedef struct {
     const Policy *policy;
     unsigned free_groups; /* a bit per GroupKind whose calls only make their members meet */
     bool plans_each_anew; /* for tests: no communicator takes its twin's plans */
+    Progress progress;
 } PlanRequest;
 
 bool planner_plan_job(Pool *pool, const PlanRequest *request, JobPlans *plans, Error *error);

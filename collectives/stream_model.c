@@ -108,8 +108,5 @@ Plan stream_plan(StreamTimes *times, Pool *lasting, const Pattern *pattern, cons
 
 double stream_plan_alone_ns(const Plan *plan)
 {
-    if (plan->obstacle)
-        return INFINITY;
-    return (double)(plan->startup_ns + work_ticks(plan->flows->slice.work_ns) +
-                    plan->flows->latency_ns + plan->finish_ns);
+    return plan->obstacle ? INFINITY : (double)plan_alone_ns(plan);
 }

@@ -7,8 +7,7 @@ static bool has_only_single_flows(const EngineSetup *setup)
     for (const Epoch *epoch = network->epochs; epoch < network->epochs + network->epoch_count;
          epoch++)
         for (size_t i = 0; i < network->first_plan[setup->job->communicator_count]; i++)
-            if (epoch->plans[i].flow_count > 1 ||
-                (epoch->plans[i].flow_count == 1 && epoch->plans[i].flows->slice_count > 1))
+            if (epoch->plans[i].flow_count > 0 && !plan_is_one_slice(&epoch->plans[i]))
                 return false;
     return true;
 }
@@ -26,7 +25,8 @@ bool engine_run(Pool *pool, const EngineSetup *setup, Outcome *outcome, Error *e
         *outcome = quotient_expand(pool, quotient, &reduced);
     bool has_merged = quotient->job.rank_count < setup->job->rank_count;
     pool_destroy(scratch);
-    if (done || !has_merged || error->kind != ERROR_CANNOT_FINISH)
+    if (done || !has_merged || error->kind != ERROR_CANNOT_FINISH ||
+        !progress_goes_on(&setup->progress, 0))
         return done;
     /* A diagnosis has to name real ranks, so it takes a run of them all. */
     EngineSetup every_rank = *setup;

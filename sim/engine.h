@@ -3,6 +3,7 @@
 
 #include "sim/base/error.h"
 #include "sim/pace.h"
+#include "sim/progress.h"
 #include "sim/statistics.h"
 #include "sim/timeline.h"
 #include "sim/transfers.h"
@@ -16,6 +17,7 @@ typedef struct {
     Jitter jitter;
     const TimelineObserver *timeline; /* or NULL */
     const SliceObserver *slices;      /* or NULL */
+    Progress progress;
     bool no_symmetry;
     bool takes_no_shortcuts; /* for tests: every call by events, every solve in full */
 } EngineSetup;

@@ -85,7 +85,11 @@ typedef struct {
     int32_t *runnable; /* a stack of ranks */
     int32_t runnable_count;
     int32_t finished_count;
+    int64_t routines_done;
+    int64_t routine_count; /* of all ranks and steps */
+    int32_t work_since_report;
     bool has_overflowed;
+    bool is_stopped;
 } Engine;
 
 static inline StartedCalls *started_calls(const Engine *engine, int32_t rank, int32_t stream)
@@ -95,6 +99,9 @@ static inline StartedCalls *started_calls(const Engine *engine, int32_t rank, in
 
 /* event_loop.c */
 bool event_loop_run(Pool *pool, const EngineSetup *setup, Outcome *outcome, Error *error);
+
+/* Reports progress now and then. False once the caller has stopped the run. */
+bool event_loop_note_work(Engine *engine, int32_t amount);
 
 /* rank.c */
 void rank_begin_step(Engine *engine, int32_t index);

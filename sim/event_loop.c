@@ -16,6 +16,8 @@ static void set_up_ranks(Engine *engine, RankStatistics *statistics)
             if (rank->pace_window_count++ == 0)
                 rank->pace_windows = &setup->pace_windows[window];
         rank->has_steady_pace = rank->pace_window_count == 0 && job->overlap_slowdown == 0;
+        engine->routine_count +=
+            (int64_t)job->programs[job->program_of_rank[index]].routine_count * setup->step_count;
         rank_begin_step(engine, index);
     }
     for (int32_t index = job->rank_count; index-- > 0;)
@@ -33,12 +35,29 @@ static void set_up_communicators(Engine *engine)
         isolation_find(engine);
 }
 
+bool event_loop_note_work(Engine *engine, int32_t amount)
+{
+    enum { WORK_PER_REPORT = 1 << 15 };
+    engine->work_since_report += amount;
+    if (engine->work_since_report >= WORK_PER_REPORT) {
+        engine->work_since_report = 0;
+        /* A job of one call has only its slices to go by. */
+        double share_done =
+            engine->routine_count == engine->job->rank_count && engine->job->communicator_count == 1
+                ? transfers_share_sent(engine->transfers, 0)
+                : (double)engine->routines_done / (double)engine->routine_count;
+        engine->is_stopped = !progress_goes_on(&engine->setup->progress, share_done);
+    }
+    return !engine->is_stopped;
+}
+
 static void run_events(Engine *engine)
 {
     EventQueue *queue = &engine->queue;
     Sharing *sharing = transfers_sharing(engine->transfers);
     ranks_run(engine);
-    while (engine->finished_count < engine->job->rank_count && !engine->has_overflowed) {
+    while (engine->finished_count < engine->job->rank_count && !engine->has_overflowed &&
+           event_loop_note_work(engine, 1)) {
         /* Links are shared again only when the instant has been drained. */
         if (event_queue_next_ns(queue) > queue->now_ns)
             sharing_settle(sharing, engine->setup->takes_no_shortcuts);
@@ -92,7 +111,9 @@ bool event_loop_run(Pool *pool, const EngineSetup *setup, Outcome *outcome, Erro
     run_events(&engine);
 
     bool done;
-    if (engine.has_overflowed)
+    if (engine.is_stopped)
+        done = cannot_finish(error, "interrupted");
+    else if (engine.has_overflowed)
         done = bad_input(error, "simulated time passes its limit of 36 years; check the units of "
                                 "times, sizes and bandwidths");
     else if (engine.finished_count < job->rank_count)

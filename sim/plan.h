@@ -9,6 +9,7 @@
 
 #include "sim/base/ticks.h"
 
+#include <stdbool.h>
 #include <stddef.h>
 
 typedef struct {
@@ -49,6 +50,18 @@ typedef struct {
     int64_t finish_ns;    /* from the last slice's arrival to the end */
     const char *obstacle; /* why there is no route, or NULL */
 } Plan;
+
+static inline bool plan_is_one_slice(const Plan *plan)
+{
+    return plan->flow_count == 1 && plan->flows->slice_count == 1;
+}
+
+/* For such a plan: from the last member's arrival to the end, on idle links. */
+static inline int64_t plan_alone_ns(const Plan *plan)
+{
+    return plan->startup_ns + work_ticks(plan->flows->slice.work_ns) + plan->flows->latency_ns +
+           plan->finish_ns;
+}
 
 /* Plans of one flow often share their loads. Gives the first from `first` on that shares these. */
 static inline size_t first_plan_with_loads(const Plan *plans, size_t first, size_t plan)

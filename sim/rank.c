@@ -310,6 +310,9 @@ static bool fetch(Engine *engine, Rank *rank)
     while (rank->op == rank->ops_end) {
         if (rank->routine == rank->routines_end)
             return end_step(engine, rank);
+        engine->routines_done++;
+        if (!event_loop_note_work(engine, (int32_t)(rank->routine->op_count / 4 + 1)))
+            return false;
         enter_routine(rank, rank->routine + 1);
     }
     const Jitter *jitter = &engine->setup->jitter;
@@ -341,7 +344,7 @@ static void run_until_it_waits(Engine *engine, Rank *rank)
 
 void ranks_run(Engine *engine)
 {
-    while (engine->runnable_count > 0)
+    while (engine->runnable_count > 0 && !engine->is_stopped)
         run_until_it_waits(engine, &engine->ranks[engine->runnable[--engine->runnable_count]]);
 }
 

@@ -23,6 +23,12 @@ typedef struct {
     double share_counted; /* in the plan use of earlier epochs */
 } Transfer;
 
+/* All that a call without events needs, in a quarter of a cache line. */
+typedef struct {
+    int64_t time_ns; /* from the last arrival to the end; TICKS_NEVER if it needs events */
+    int64_t count;   /* not yet in the plan use */
+} RunAlone;
+
 /* Timers, in order: the caller's, the epoch's end, a start per communicator, and per flow the end
  * of a slice and then an arrival. */
 struct Transfers {
@@ -39,6 +45,7 @@ struct Transfers {
     int32_t epoch;
     int64_t epoch_end_ns;
     const Plan *plans;
+    RunAlone *alone;
     PlanUse *use;
     PlanUse *use_of_all_epochs;
 };
@@ -69,13 +76,33 @@ static void declare_flow(Transfers *transfers, int32_t communicator, uint32_t fl
     }
 }
 
+static size_t plan_count(const Transfers *transfers)
+{
+    return transfers->network->first_plan[transfers->communicator_count];
+}
+
+static void count_runs_alone(Transfers *transfers)
+{
+    for (size_t i = 0; i < plan_count(transfers); i++) {
+        RunAlone *alone = &transfers->alone[i];
+        transfers->use[i].calls += (double)alone->count;
+        transfers->use[i].elapsed_ns +=
+            alone->count * (alone->time_ns - transfers->plans[i].startup_ns);
+        alone->count = 0;
+    }
+}
+
 static void enter_epoch(Transfers *transfers, int32_t epoch)
 {
     const Network *network = transfers->network;
-    size_t plan_count = network->first_plan[transfers->communicator_count];
     transfers->epoch = epoch;
     transfers->plans = network->epochs[epoch].plans;
-    transfers->use = transfers->use_of_all_epochs + (size_t)epoch * plan_count;
+    transfers->use = transfers->use_of_all_epochs + (size_t)epoch * plan_count(transfers);
+    for (size_t i = 0; i < plan_count(transfers); i++) {
+        const Plan *plan = &transfers->plans[i];
+        transfers->alone[i].time_ns =
+            plan_is_one_slice(plan) && !transfers->observer ? plan_alone_ns(plan) : TICKS_NEVER;
+    }
     transfers->epoch_end_ns = TICKS_NEVER;
     sharing_set_capacities(transfers->sharing, network->epochs[epoch].link_bytes_per_ns);
     if (epoch + 1 < network->epoch_count) {
@@ -110,6 +137,7 @@ Transfers *transfers_create(Pool *pool, const Network *network, int32_t communic
         .first_start_timer = reserved_timers + 1,
         .first_slice_timer = first_slice_timer,
         .first_arrival_timer = first_slice_timer + flow_count,
+        .alone = pool_array(pool, RunAlone, network->first_plan[communicator_count]),
         .use_of_all_epochs = pool_array(pool, PlanUse, use_count),
     };
     for (int32_t i = 0; i < communicator_count; i++)
@@ -131,8 +159,9 @@ int32_t transfers_owner(const Transfers *transfers, uint32_t activity)
     return transfers->flows[activity].communicator;
 }
 
-const PlanUse *transfers_plan_use(const Transfers *transfers)
+const PlanUse *transfers_plan_use(Transfers *transfers)
 {
+    count_runs_alone(transfers);
     return transfers->use_of_all_epochs;
 }
 
@@ -141,21 +170,23 @@ const char *transfers_obstacle(const Transfers *transfers, int32_t communicator)
     return transfers->of_communicator[communicator].obstacle;
 }
 
+double transfers_share_sent(const Transfers *transfers, int32_t communicator)
+{
+    const Transfer *transfer = &transfers->of_communicator[communicator];
+    if (!transfer->is_active || !transfer->plan)
+        return 0;
+    return (double)transfers->flows[transfer->first_flow].sent /
+           (double)transfer->plan->flows->slice_count;
+}
+
 int64_t transfers_run_alone(Transfers *transfers, int32_t communicator, uint32_t call,
                             int64_t ready_ns)
 {
-    size_t index = transfers->network->first_plan[communicator] + call;
-    const Plan *plan = &transfers->plans[index];
-    if (plan->flow_count != 1 || plan->flows->slice_count != 1 || transfers->observer)
+    RunAlone *alone = &transfers->alone[transfers->network->first_plan[communicator] + call];
+    if (alone->time_ns >= transfers->epoch_end_ns - ready_ns)
         return TICKS_NEVER;
-    int64_t elapsed_ns =
-        work_ticks(plan->flows->slice.work_ns) + plan->flows->latency_ns + plan->finish_ns;
-    int64_t end_ns = ready_ns + plan->startup_ns + elapsed_ns;
-    if (end_ns >= transfers->epoch_end_ns)
-        return TICKS_NEVER;
-    transfers->use[index].calls++;
-    transfers->use[index].elapsed_ns += elapsed_ns;
-    return end_ns;
+    alone->count++;
+    return ready_ns + alone->time_ns;
 }
 
 void transfers_begin(Transfers *transfers, int32_t communicator, uint32_t call, int64_t ready_ns)
@@ -233,6 +264,7 @@ static void change_epoch(Transfers *transfers)
     for (Transfer *transfer = transfers->of_communicator; transfer < end; transfer++)
         if (transfer->is_active && transfer->plan)
             interrupt(transfers, transfer);
+    count_runs_alone(transfers);
     enter_epoch(transfers, transfers->epoch + 1);
     for (Transfer *transfer = transfers->of_communicator; transfer < end; transfer++)
         if (transfer->is_active)

@@ -31,7 +31,7 @@ Sharing *transfers_sharing(const Transfers *transfers);
 /* The communicator whose transfers use an activity of the sharing. */
 int32_t transfers_owner(const Transfers *transfers, uint32_t activity);
 /* [epoch * plan count + plan] */
-const PlanUse *transfers_plan_use(const Transfers *transfers);
+const PlanUse *transfers_plan_use(Transfers *transfers);
 
 /* The communicator's call begins at ready_ns, which is now or later. */
 void transfers_begin(Transfers *transfers, int32_t communicator, uint32_t call, int64_t ready_ns);
@@ -48,6 +48,9 @@ typedef struct {
 
 /* Handles a timer that is not the caller's. True if that finished a transfer. */
 bool transfers_fire(Transfers *transfers, uint32_t timer, FinishedTransfer *finished);
+
+/* How much of its slices the communicator's transfer has sent; 0 if it has none. */
+double transfers_share_sent(const Transfers *transfers, int32_t communicator);
 
 /* Why the communicator's transfer stands still, or NULL. */
 const char *transfers_obstacle(const Transfers *transfers, int32_t communicator);

@@ -9,6 +9,7 @@
 typedef struct {
     cs_outputs outputs;
     bool blame;
+    bool effort;
 } RunFlags;
 
 static const Setting FLAGS[] = {
@@ -23,6 +24,8 @@ static const Setting FLAGS[] = {
     {"trace-ranks", SETTING_TEXT, offsetof(RunFlags, outputs.trace_ranks), .placeholder = "LIST",
      .help =
          "all, or such as 0-7,64; a large run defaults to two from each stage and the slow ones"},
+    {"effort", SETTING_FLAG, offsetof(RunFlags, effort),
+     .help = "note how many ranks and events had to be simulated"},
     {0},
 };
 
@@ -91,6 +94,10 @@ static bool run(const Invocation *invocation, Error *error)
         print_blame(json_member(summary, "blame"));
     print_warnings(print_parse(invocation->pool, cs_document_json(written)));
     print_warnings(summary);
+    if (flags->effort)
+        fprintf(stderr, "note: simulated %s classes of rank in %s events\n",
+                format_count(cs_result_simulated_ranks(result)).text,
+                format_count(cs_result_event_count(result)).text);
     return true;
 }
 
@@ -102,6 +109,7 @@ const Command run_command = {
     .min_operands = 1,
     .max_operands = 1,
     .takes_cluster = true,
+    .is_watched = true,
     .option_groups = CS_OPTIONS_WORKLOAD | CS_OPTIONS_COLLECTIVE | CS_OPTIONS_SCENARIO |
                      CS_OPTIONS_SIMULATION | CS_OPTIONS_SEED,
     .flags = FLAGS,

@@ -11,6 +11,10 @@ typedef struct cs_options cs_options;
 cs_options *cs_options_new(cs_error *error);
 /* Names and values are those of the command line, without the dashes: "algo", "ring". */
 bool cs_options_set(cs_options *options, const char *name, const char *value, cs_error *error);
+/* Has `report` called every few milliseconds of a simulation. If it returns false, the simulation
+ * fails with CS_CANNOT_FINISH. */
+void cs_options_set_progress(cs_options *options, bool (*report)(void *context, double share_done),
+                             void *context);
 void cs_options_free(cs_options *options);
 
 typedef enum {

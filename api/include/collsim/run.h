@@ -14,6 +14,9 @@ void cs_result_free(cs_result *result);
 
 /* Of the last step. */
 int64_t cs_result_iteration_ns(const cs_result *result);
+/* What the simulation cost: ranks that cannot be told apart are simulated once. */
+int64_t cs_result_simulated_ranks(const cs_result *result);
+int64_t cs_result_event_count(const cs_result *result);
 /* What summary.json holds. */
 const char *cs_result_json(const cs_result *result);
 

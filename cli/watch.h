@@ -1,0 +1,13 @@
+/* Shows a long simulation's progress on a terminal, and lets Ctrl-C stop it with nothing half done.
+ */
+#pragma once
+
+#include "cli/command.h"
+
+void watch_simulations(const Invocation *invocation);
+
+/* Takes the progress line away, before anything else is printed. */
+void watch_clear(void);
+
+/* SIGINT or SIGTERM if one came, and otherwise 0. */
+int watch_caught_signal(void);
