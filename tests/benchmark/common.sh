@@ -1,0 +1,58 @@
+# shellcheck shell=bash
+# Sourced by the benchmarks: builds collsim and the SimGrid driver, and times whole processes.
+
+# shellcheck source=tests/prepare.sh
+source "$(dirname "${BASH_SOURCE[0]}")/../prepare.sh"
+
+export LC_ALL=C
+REPEATS=${REPEATS:-3}
+simgrid=build/simgrid_ring
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+
+install_packages build benchmark
+build build collsim
+if [[ tests/benchmark/simgrid_ring.cpp -nt $simgrid ]]; then
+    g++ -O2 -std=c++17 tests/benchmark/simgrid_ring.cpp -o "$simgrid" -lsimgrid
+fi
+
+# calculate EXPRESSION [FORMAT]
+calculate() {
+    awk "BEGIN { printf \"${2:-%.6g}\", ($1) }"
+}
+
+# batch_seconds COUNT COMMAND...: user and system time of one of COUNT runs. The last one's output
+# is left in $scratch/out and $scratch/err.
+batch_seconds() {
+    local count=$1 run TIMEFORMAT='%3U + %3S'
+    shift
+    { time for ((run = 0; run < count; run++)); do
+        "$@" >"$scratch/out" 2>"$scratch/err" || { cat "$scratch/err" >&3 && exit 1; }
+    done; } 3>&2 2>"$scratch/time"
+    calculate "($(<"$scratch/time")) / $count"
+}
+
+# cpu_seconds COMMAND...: the lowest of REPEATS timings. The clock shows milliseconds, so a short
+# command is timed in batches.
+cpu_seconds() {
+    local lowest seconds count=1 repeat
+    lowest=$(batch_seconds 1 "$@") || return
+    if (($(calculate "$lowest < 0.05"))); then
+        count=20 lowest=1
+    fi
+    for ((repeat = count > 1 ? 0 : 1; repeat < REPEATS; repeat++)); do
+        seconds=$(batch_seconds "$count" "$@") || return
+        lowest=$(calculate "$seconds < $lowest ? $seconds : $lowest")
+    done
+    echo "$lowest"
+}
+
+peak_mib() {
+    /usr/bin/time -o "$scratch/memory" -f %M "$@" >/dev/null 2>&1
+    calculate "$(<"$scratch/memory") / 1024" %.0f
+}
+
+# Y: what SimGrid needs for a ring AllReduce of 256 MiB on 512 ranks.
+yardstick_seconds() {
+    cpu_seconds "$simgrid" allreduce 512 $((256 << 20))
+}
