@@ -13,8 +13,8 @@ typedef struct {
     int64_t best_count;
     int64_t memory_bytes; /* that a layout may use on a GPU; 0 for all of it */
     bool exhaustive;      /* simulate every layout that fits; the result is the same */
-    /* Called now and then with the layouts dealt with and their total; may be NULL. */
-    void (*on_progress)(void *context, int64_t done, int64_t total);
+    /* Called often, or NULL. `things` is what is being counted; their total may fall. */
+    void (*on_progress)(void *context, const char *things, int64_t done, int64_t total);
     void *context;
 } cs_search_request;
 

@@ -152,3 +152,12 @@ void plan_file_put(const Plan *plan, JsonWriter *json)
     }
     json_close_object(json);
 }
+
+void plan_put_point(const Plan *plan, size_t point, unsigned omitted, JsonWriter *json)
+{
+    json_open_object(json, "values");
+    for (size_t i = 0; i < plan->axes.count; i++)
+        if (!(omitted >> i & 1))
+            json_put_string(json, plan->axes.items[i].name, key_value(&plan->axes.items[i], point));
+    json_close_object(json);
+}

@@ -10,3 +10,6 @@ bool plan_file_read(Plan *plan, const char *path, JsonFile *json, Error *error);
 
 /* "fixed" and "vary", as members of the open object. */
 void plan_file_put(const Plan *plan, JsonWriter *json);
+
+/* "values": that of each axis at the point, but for the axes in `omitted`. */
+void plan_put_point(const Plan *plan, size_t point, unsigned omitted, JsonWriter *json);

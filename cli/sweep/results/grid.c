@@ -1,5 +1,8 @@
 #include "cli/sweep/results/grid.h"
 
+#include "sim/base/ticks.h"
+
+#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -15,6 +18,19 @@ void grid_put(Grid *grid, const char *title, const char *format, ...)
         array_push(grid->pool, &grid->columns, (GridColumn){.title = title});
     TextList *cells = &grid->columns.items[grid->next_column++].cells;
     array_push(grid->pool, cells, text_copy(grid->pool, cell));
+}
+
+void grid_put_number(Grid *grid, const char *title, double number, int decimals, const char *unit)
+{
+    grid_put(grid, title, "%s",
+             isfinite(number) ? text_format(grid->pool, "%.*f%s", decimals, number, unit) : "");
+}
+
+void grid_put_excess(Grid *grid, double over_best, bool is_best)
+{
+    bool is_shown = !is_best && isfinite(over_best);
+    grid_put(grid, "#vs best", "%s",
+             is_shown ? text_format(grid->pool, "%+.1f%%", 100 * (over_best - 1)) : "");
 }
 
 void grid_end_row(Grid *grid)
@@ -41,13 +57,9 @@ static const char *cell_at(const GridColumn *column, size_t row)
 static int column_width(const GridColumn *column)
 {
     int widest = 0;
-    for (size_t row = column->cells.count; row > 0 || widest > 0; row--) {
-        int width = width_of(cell_at(column, row));
-        widest = width > widest ? width : widest;
-        if (row == 0)
-            break;
-    }
-    return widest;
+    for (size_t row = 1; row <= column->cells.count; row++)
+        widest = (int)max_i64(widest, width_of(cell_at(column, row)));
+    return widest ? (int)max_i64(widest, width_of(cell_at(column, 0))) : 0;
 }
 
 void grid_print(const Grid *grid)

@@ -18,6 +18,10 @@ typedef struct {
 
 /* Every row must put the same titles in the same order. */
 void grid_put(Grid *grid, const char *title, const char *format, ...) PRINTF_LIKE(3, 4);
+/* Leaves the cell empty for a number that is not finite. */
+void grid_put_number(Grid *grid, const char *title, double number, int decimals, const char *unit);
+/* As "+3.1%"; empty for the best itself. */
+void grid_put_excess(Grid *grid, double over_best, bool is_best);
 void grid_end_row(Grid *grid);
 
 /* Columns with nothing in them are left out. */

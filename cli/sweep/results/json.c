@@ -5,22 +5,13 @@
 
 #include <math.h>
 
-static void put_values(JsonWriter *json, const Plan *plan, size_t point, unsigned omitted)
-{
-    json_open_object(json, "values");
-    for (size_t i = 0; i < plan->axes.count; i++)
-        if (!(omitted >> i & 1))
-            json_put_string(json, plan->axes.items[i].name, key_value(&plan->axes.items[i], point));
-    json_close_object(json);
-}
-
 static void put_choice(Pool *pool, JsonWriter *json, const Ranking *ranking, const Choice *choice)
 {
     static const Cell MEANS[] = {CELL_BUSBW,  CELL_COMPUTING, CELL_EXPOSED, CELL_BUBBLE,
                                  CELL_TOKENS, CELL_MFU,       CELL_MEMORY};
     json_open_object(json, NULL);
     json_one_line(json);
-    put_values(json, ranking->plan, choice->point, ranking->seed_axes);
+    plan_put_point(ranking->plan, choice->point, ranking->seed_axes, json);
     json_put_integer(json, "rank", (int64_t)choice->rank);
     json_put_microseconds(json, "iteration_us", ticks_round(choice->mean_ns));
     json_put_number(json, "over_best", choice->over_best);
@@ -52,7 +43,7 @@ static void put_failures(JsonWriter *json, const Ranking *ranking)
             continue;
         json_open_object(json, NULL);
         json_one_line(json);
-        put_values(json, ranking->plan, point, 0);
+        plan_put_point(ranking->plan, point, 0, json);
         json_put_string(json, "status", ROW_STATUS_NAMES[row->status]);
         json_put_string(json, "reason", row->cells[CELL_REASON] ? row->cells[CELL_REASON] : "");
         json_close_object(json);

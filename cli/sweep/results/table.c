@@ -19,24 +19,21 @@ static void put_choice(Grid *grid, const Ranking *ranking, const Choice *choice)
 {
     const Plan *plan = ranking->plan;
     bool has_spread = choice->sample_count > 1;
-    double busbw_gbs = ranking_mean(ranking, choice, CELL_BUSBW);
     double tokens_per_s = ranking_mean(ranking, choice, CELL_TOKENS);
-    double mfu = ranking_mean(ranking, choice, CELL_MFU);
     double memory_bytes = ranking_mean(ranking, choice, CELL_MEMORY);
     put_axes(grid, plan, choice->point, ranking->work_axes, choice->rank > 1);
     grid_put(grid, "#rank", "%zu", choice->rank);
     put_axes(grid, plan, choice->point, ~(ranking->work_axes | ranking->seed_axes), false);
     grid_put(grid, ranking->seed_count > 1 ? "#mean time" : "#time", "%s",
              format_duration(choice->mean_ns).text);
-    grid_put(grid, "#95% interval", has_spread ? "± %s" : "",
-             format_duration(has_spread ? choice->margin_ns : 0).text);
+    grid_put(grid, "#95% interval", "%s%s", has_spread ? "± " : "",
+             has_spread ? format_duration(choice->margin_ns).text : "");
     grid_put(grid, "#std dev", "%s", has_spread ? format_duration(choice->deviation_ns).text : "");
-    grid_put(grid, "#vs best", choice->rank > 1 && isfinite(choice->over_best) ? "%+.1f%%" : "",
-             100 * (choice->over_best - 1));
-    grid_put(grid, "#bus GB/s", isnan(busbw_gbs) ? "" : "%.2f", busbw_gbs);
+    grid_put_excess(grid, choice->over_best, choice->rank == 1);
+    grid_put_number(grid, "#bus GB/s", ranking_mean(ranking, choice, CELL_BUSBW), 2, "");
     grid_put(grid, "#tokens/s", "%s",
              isnan(tokens_per_s) ? "" : format_count(llround(tokens_per_s)).text);
-    grid_put(grid, "#MFU", isnan(mfu) ? "" : "%.1f%%", 100 * mfu);
+    grid_put_number(grid, "#MFU", 100 * ranking_mean(ranking, choice, CELL_MFU), 1, "%");
     grid_put(grid, "#memory", "%s", isnan(memory_bytes) ? "" : format_size(memory_bytes).text);
     grid_put(grid, "", "%s", ranking_remark(grid->pool, ranking, choice));
     grid_end_row(grid);

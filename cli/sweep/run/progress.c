@@ -71,8 +71,8 @@ void progress_show(Progress *progress)
     if (progress->failed)
         snprintf(failed, sizeof failed, ", %s failed",
                  format_count((int64_t)progress->failed).text);
-    char words[208];
-    snprintf(words, sizeof words, "%s of %s %.16s%s%s", format_count((int64_t)progress->done).text,
+    char words[216];
+    snprintf(words, sizeof words, "%s of %s %.24s%s%s", format_count((int64_t)progress->done).text,
              format_count((int64_t)progress->total).text, progress->things, failed,
              time_left(progress, elapsed_s).text);
     if (progress->is_terminal)

@@ -1,0 +1,138 @@
+#include "cli/sweep/search/searches.h"
+
+#include "cli/handles.h"
+#include "cli/print.h"
+#include "cli/sweep/plan/setup.h"
+#include "cli/sweep/run/crew.h"
+#include "cli/sweep/run/progress.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+static void on_progress(void *context, const char *things, int64_t done, int64_t total)
+{
+    Progress *progress = context;
+    if (progress->things != things) {
+        progress_clear(progress);
+        *progress = progress_begin(things, 0, 0);
+    }
+    progress->done = (size_t)done;
+    progress->total = (size_t)total;
+    progress_show(progress);
+}
+
+static cs_document *search_point(Pool *pool, const Plan *plan, size_t point,
+                                 const cs_search_request *shared, Progress *progress, Error *error)
+{
+    Setup setup;
+    if (!setup_point(pool, plan, point, &setup, error))
+        return NULL;
+    setup.search.best_count = shared->best_count;
+    setup.search.memory_bytes = shared->memory_bytes;
+    setup.search.exhaustive = shared->exhaustive;
+    setup.search.on_progress = progress ? on_progress : NULL;
+    setup.search.context = progress;
+    return cs_search(&setup.search, setup.cluster, setup.options, error);
+}
+
+cs_document *search_once(const Plan *plan, const cs_search_request *shared, Error *error)
+{
+    Progress progress = {0};
+    cs_document *document = search_point(plan->pool, plan, 0, shared, &progress, error);
+    progress_clear(&progress);
+    return document;
+}
+
+typedef struct {
+    const Plan *plan;
+    const cs_search_request *shared;
+    Outcome *outcomes;
+    Loop *loop;
+    Crew *crew;
+    size_t handed_out;
+    Progress progress;
+} Searches;
+
+/* Answers with the result, or with an exit status and its reason. */
+static const char *work(Pool *pool, void *context, size_t point)
+{
+    const Searches *searches = context;
+    Error error;
+    const cs_document *document = own_document(
+        pool, search_point(pool, searches->plan, point, searches->shared, NULL, &error));
+    char *answer = document ? text_copy(pool, cs_document_json(document))
+                            : text_format(pool, "%d%s", (int)error.kind, error.message);
+    for (char *line_end = answer; (line_end = strchr(line_end, '\n'));)
+        *line_end = ' ';
+    return answer;
+}
+
+static void feed_crew(Searches *searches)
+{
+    while (searches->handed_out < searches->plan->point_count && crew_has_room(searches->crew))
+        crew_assign(searches->crew, searches->handed_out++);
+}
+
+static void on_report(void *context, const CrewReport *report)
+{
+    Searches *searches = context;
+    Pool *pool = searches->plan->pool;
+    Outcome *outcome = &searches->outcomes[report->point];
+    outcome->point = report->point;
+    if (report->answer && *report->answer == '{') {
+        outcome->json = text_copy(pool, report->answer);
+        outcome->result = print_parse(pool, outcome->json);
+    } else {
+        outcome->failure =
+            report->answer ? (ErrorKind)(*report->answer - '0') : ERROR_CANNOT_FINISH;
+        outcome->reason = text_copy(pool, report->answer ? report->answer + 1 : report->loss);
+        searches->progress.failed++;
+    }
+    if (++searches->progress.done == searches->progress.total)
+        loop_end(searches->loop);
+    progress_show(&searches->progress);
+    feed_crew(searches);
+}
+
+static double best_time_us(const Outcome *outcome)
+{
+    return outcome->result
+               ? json_number(json_member(outcome->result, "layouts")->child, "iteration_us")
+               : INFINITY;
+}
+
+static int compare_outcomes(const void *left, const void *right)
+{
+    const Outcome *a = left;
+    const Outcome *b = right;
+    if (best_time_us(a) != best_time_us(b))
+        return best_time_us(a) < best_time_us(b) ? -1 : 1;
+    return (a->point > b->point) - (a->point < b->point);
+}
+
+const Outcome *search_each_point(const Plan *plan, const cs_search_request *shared, int64_t jobs,
+                                 Error *error)
+{
+    Pool *pool = pool_create(plan->pool);
+    Searches searches = {plan, shared, pool_array(plan->pool, Outcome, plan->point_count),
+                         loop_create(pool, error),
+                         .progress = progress_begin("searches", 0, plan->point_count)};
+    searches.crew =
+        crew_create(pool, searches.loop, (CrewOrders){jobs, 0, &searches, work, on_report});
+    feed_crew(&searches);
+    bool is_done = loop_run(searches.loop);
+    int stop_signal = searches.loop->stop_signal;
+    pool_destroy(pool);
+    progress_clear(&searches.progress);
+    loop_pass_on_signal(stop_signal);
+    if (!is_done)
+        return NULL;
+    Outcome *outcomes = searches.outcomes;
+    qsort(outcomes, plan->point_count, sizeof *outcomes, compare_outcomes);
+    if (outcomes[0].result)
+        return outcomes;
+    error_set(error, outcomes[0].failure, "%s: %s", plan_describe(plan->pool, plan, 0, 0),
+              outcomes[0].reason);
+    return NULL;
+}

@@ -1,0 +1,26 @@
+/* A layout search at each point of a plan. */
+#pragma once
+
+#include "cli/sweep/plan/plan.h"
+#include "collsim.h"
+#include "sim/base/json_read.h"
+
+typedef struct {
+    size_t point;
+    const char *json;    /* NULL if it failed */
+    const cJSON *result; /* the same, parsed */
+    ErrorKind failure;
+    const char *reason;
+} Outcome;
+
+/* One search in this process, with its progress shown. `shared` has what no key of a plan sets. */
+cs_document *search_once(const Plan *plan, const cs_search_request *shared, Error *error);
+
+/* All of them, in worker processes. Returns an outcome for each point, the fastest first. */
+const Outcome *search_each_point(const Plan *plan, const cs_search_request *shared, int64_t jobs,
+                                 Error *error);
+
+void print_layouts(Pool *pool, const cJSON *result);
+/* Each point at its own best layout. */
+void print_comparison(const Plan *plan, const Outcome *outcomes);
+const char *comparison_to_json(const Plan *plan, const Outcome *outcomes);
