@@ -54,6 +54,7 @@ static Pacing p2p_pacing(const Group *group, const Call *call, const Choice *cho
         .least_slice_ns = fmax(all_channels_ns, uneven_channels_ns(group, call, choice, pattern)),
         .least_network_slice_ns = remote_peers * costs->network.peer_ns,
         .network_serial_share = 1,
+        .network_channel_ns_per_byte = 1 / (choice->channels * costs->network.p2p_bytes_per_ns),
     };
 }
 
@@ -161,5 +162,6 @@ double pacing_least_slice_ns(const Pacing *pacing, const PatternEdge *edge, int6
     double link_ns = edge->ns_per_byte * (double)call_bytes / (double)pacing->slice_count;
     if (!edge->crosses_network)
         return pacing->switch_slice_ns > 0 ? pacing->switch_slice_ns + link_ns : least_ns;
+    least_ns = fmax(least_ns, slice_bytes * pacing->network_channel_ns_per_byte);
     return fmax(least_ns, pacing->least_network_slice_ns + pacing->network_serial_share * link_ns);
 }

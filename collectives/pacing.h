@@ -24,6 +24,7 @@ typedef struct {
     /* Over the network it also needs this, plus this share of the slice's time on the link. */
     double least_network_slice_ns;
     double network_serial_share;
+    double network_channel_ns_per_byte; /* and a channel is no faster there than this */
 } Pacing;
 
 Pacing pacing_for(const Group *group, const Call *call, const Choice *choice,

@@ -59,6 +59,7 @@ const Setting NCCL_COST_KEYS[] = {
           "share of the NIC rate in a tree of three or more nodes"),
     SHARE("network.p2p_efficiency", network.p2p_efficiency,
           "share of the NIC rate in a send or all-to-all"),
+    RATE("network.p2p_rate", network.p2p_bytes_per_ns, "of one channel sending to one remote peer"),
     SHARE("network.serial_share", network.serial_share,
           "share of a transfer that the next posting must wait for"),
     TIME("network.peer", network.peer_ns, "the proxy thread's cost per remote peer"),

@@ -56,6 +56,7 @@ typedef struct {
         double ll_bytes_per_ns;
         double tree_efficiency;
         double p2p_efficiency;
+        double p2p_bytes_per_ns;
         double serial_share;
         double peer_ns;
     } network;
