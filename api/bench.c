@@ -10,6 +10,7 @@
 #include "sim/base/quantity.h"
 
 #include <math.h>
+#include <string.h>
 
 enum { ELEMENT_BYTES = 4, SHARE_ALIGNMENT_BYTES = 16, MOST_SIZES = 100000 };
 
@@ -84,6 +85,41 @@ static bool put_row(JsonWriter *json, CallTimer *timer, Call call, Launching lau
     return true;
 }
 
+/* A real log does not give rates and latencies either: those are what calibrate finds. */
+static bool is_of_shape(const Setting *setting)
+{
+    SettingType type = setting->type;
+    return strncmp(setting->name, "gpu.", strlen("gpu.")) != 0 &&
+           (type == SETTING_CHOICE || type == SETTING_COUNT || type == SETTING_FLAG ||
+            type == SETTING_TEXT || strcmp(setting->name, "fabric.oversubscription") == 0);
+}
+
+/* What calibrate must know to repeat the run, as NAME=VALUE. */
+static void put_recipe(Pool *pool, JsonWriter *json, const Cluster *cluster, const Policy *policy)
+{
+    const CollectiveOptions *options = policy->options;
+    TextList words = {0};
+    text_list_note(pool, &words, "base=%s", cluster->preset);
+    Cluster base;
+    Error unused;
+    bool has_base = cluster_load(pool, cluster->preset, &base, &unused);
+    const Setting *setting;
+    for (size_t i = 0; has_base && (setting = cluster_key_at(i)); i++) {
+        const char *value = is_of_shape(setting) ? cluster_get(pool, cluster, setting->name) : NULL;
+        if (value && strcmp(value, cluster_get(pool, &base, setting->name)) != 0)
+            text_list_note(pool, &words, "%s=%s", setting->name, value);
+    }
+    if (options->algo)
+        text_list_note(pool, &words, "algo=%s", options->algo);
+    if (options->threshold_bytes)
+        text_list_note(pool, &words, "threshold=%lld", (long long)options->threshold_bytes);
+    if (options->proto)
+        text_list_note(pool, &words, "proto=%s", options->proto);
+    for (size_t i = 0; i < policy->variables_in_effect.count; i++)
+        text_list_note(pool, &words, "%s", policy->variables_in_effect.items[i]);
+    json_put_strings(json, "recipe", &words);
+}
+
 typedef struct {
     const cs_bench_request *request;
     const Cluster *cluster;
@@ -122,6 +158,7 @@ static void *run_bench(Pool *pool, const void *argument, Error *error)
     json_put_integer(json, "iterations", launching.iterations);
     json_put_string(json, "gpu", bench->cluster->gpu.name ? bench->cluster->gpu.name : "GPU");
     summary_put_setup(json, timer->topology, bench->options, &timer->policy, NULL);
+    put_recipe(scratch, json, bench->cluster, &timer->policy);
     json_open_array(json, "rows");
     for (size_t i = 0; i < sizes.count; i++)
         if (!put_row(json, timer, (Call){.collective = collective, .bytes = sizes.items[i]},

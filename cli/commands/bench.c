@@ -64,6 +64,29 @@ static void print_choices(const cJSON *rows)
     }
 }
 
+static const char *program_name(const char *collective)
+{
+    if (strcmp(collective, "allreduce") == 0)
+        return "all_reduce";
+    if (strcmp(collective, "allgather") == 0)
+        return "all_gather";
+    return strcmp(collective, "reducescatter") == 0 ? "reduce_scatter" : collective;
+}
+
+/* One line stands for nccl-tests' list of devices, which would have a line for every GPU. */
+static void print_parameters(const cJSON *result)
+{
+    const cJSON *rows = json_member(result, "rows");
+    printf("# Collective test starting: %s_perf\n", program_name(json_string(result, "collective")));
+    printf("# nThread 1 nGpus %.0f minBytes %.0f maxBytes %.0f iters: %.0f\n",
+           json_number(result, "gpus_per_thread"), json_number(rows->child, "bytes"),
+           json_number(rows->child->prev, "bytes"), json_number(result, "iterations"));
+    printf("# Simulated: gpus=%.0f", json_number(result, "gpus"));
+    for (const cJSON *word = json_member(result, "recipe")->child; word; word = word->next)
+        printf(" %s", cJSON_GetStringValue(word));
+    printf("\n");
+}
+
 static void print_table(const Invocation *invocation, const cJSON *result)
 {
     (void)invocation;
@@ -73,7 +96,7 @@ static void print_table(const Invocation *invocation, const cJSON *result)
     printf("# collsim bench %s: %.0f GPUs on %.0f node%s of %s, simulated\n",
            json_string(result, "collective"), gpus, nodes, nodes > 1 ? "s" : "",
            json_string(result, "cluster"));
-    printf("# nThread 1 nGpus %.0f\n", json_number(result, "gpus_per_thread"));
+    print_parameters(result);
     print_list("# Faults:", json_member(result, "faults"));
     print_list("# In effect:", json_member(result, "environment"));
     print_choices(rows);
