@@ -94,6 +94,23 @@ static void stride(Objective *objective)
     }
 }
 
+/* Takes back the moves that gained next to nothing. */
+static void prune(Objective *objective)
+{
+    static const double LEAST_GAIN = 0.05;
+    double cost = objective_cost(objective);
+    for (size_t p = 0; p < objective->fit->parameter_count; p++) {
+        const Parameter *parameter = &objective->fit->parameters[p];
+        double fitted = parameter->value;
+        objective_move(objective, p, parameter->expected);
+        double cost_without = objective_cost(objective);
+        if (cost_without < cost + LEAST_GAIN)
+            cost = cost_without;
+        else
+            objective_move(objective, p, fitted);
+    }
+}
+
 bool fit_run(Pool *pool, const Fit *fit, Error *error)
 {
     gsl_set_error_handler_off();
@@ -106,11 +123,47 @@ bool fit_run(Pool *pool, const Fit *fit, Error *error)
         if (round > 0)
             stride(&objective);
         descend(&objective);
+        prune(&objective);
         objective_settle(&objective);
         double before = mean_error;
         mean_error = objective_mean_error(&objective);
         if (round > 0 && mean_error > 0.99 * before)
             break;
+    }
+    return !objective.failed;
+}
+
+static void scan_parameter(Objective *objective, size_t p, double (*rounded)(double))
+{
+    enum { COARSE_STEPS = 6, HALVINGS = 7 };
+    const Parameter *parameter = &objective->fit->parameters[p];
+    double best = parameter->value;
+    double lowest_error = objective_mean_error(objective);
+    double centre = parameter->expected;
+    double step = log(2) / 2;
+    for (int pass = 0; pass <= HALVINGS; pass++) {
+        int reach = pass == 0 ? COARSE_STEPS : 1;
+        for (int i = -reach; i <= reach; i++) {
+            objective_move(objective, p, rounded(centre * exp(i * step)));
+            double mean_error = objective_mean_error(objective);
+            /* Only a real gain moves it, or a link that limits nothing would drift. */
+            if (mean_error < 0.99 * lowest_error) {
+                lowest_error = mean_error;
+                best = parameter->value;
+            }
+        }
+        centre = best;
+        step /= 2;
+    }
+    objective_move(objective, p, best);
+}
+
+bool fit_scan(Pool *pool, const Fit *fit, double (*rounded)(double), Error *error)
+{
+    Objective objective = objective_create(pool, fit, error);
+    for (size_t p = 0; p < fit->parameter_count; p++) {
+        scan_parameter(&objective, p, rounded);
+        objective_settle(&objective);
     }
     return !objective.failed;
 }

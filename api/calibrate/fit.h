@@ -35,6 +35,10 @@ typedef struct {
 /* Leaves the values in the parameters and the series' clusters, and the series predicted. */
 bool fit_run(Pool *pool, const Fit *fit, Error *error);
 
+/* For parameters with no useful slope: tries values from an eighth to eight times the expected one,
+ * each passed through `rounded`, one parameter after another. */
+bool fit_scan(Pool *pool, const Fit *fit, double (*rounded)(double), Error *error);
+
 /* Only sets the clusters to the parameters' values, and predicts. */
 bool fit_apply(Pool *pool, const Fit *fit, Error *error);
 

@@ -29,6 +29,8 @@ struct Predictor {
     Cluster cluster; /* the topology's own copy would not follow the fit */
     Group group;
     Routed *calls; /* by sample */
+    bool has_old_choices;
+    bool is_exact; /* the samples hold an exact prediction for `cluster` */
 };
 
 static void forget_routes(Series *series)
@@ -48,9 +50,11 @@ static bool route_call(CallTimer *timer, Routed *routed, const Routed *previous,
 {
     GroupPlanner *planner = &timer->planner;
     Candidates candidates;
-    if (!selection_choose(planner, &routed->call, false, &candidates, error))
-        return false;
-    routed->choice = candidates.winner->choice;
+    if (!routed->choice.algorithm) {
+        if (!selection_choose(planner, &routed->call, false, &candidates, error))
+            return false;
+        routed->choice = candidates.winner->choice;
+    }
     pacing_link_factors(&planner->group, &routed->call, &routed->choice, routed->link_factors);
     PatternRequest request = {timer->topology,
                               &planner->group,
@@ -65,7 +69,7 @@ static bool route_call(CallTimer *timer, Routed *routed, const Routed *previous,
     return !routed->pattern.obstacle || cannot_finish(error, "%s", routed->pattern.obstacle);
 }
 
-static bool route_calls(Pool *parent, Series *series, Error *error)
+static bool route_calls(Pool *parent, Series *series, bool keeps_choices, Error *error)
 {
     Pool *pool = pool_create(parent);
     CallTimer *timer =
@@ -76,11 +80,14 @@ static bool route_calls(Pool *parent, Series *series, Error *error)
     for (size_t i = 0; i < series->samples.count; i++) {
         calls[i].call =
             (Call){.collective = series->collective, .bytes = series->samples.items[i].bytes};
+        if (keeps_choices)
+            calls[i].choice = series->samples.items[i].choice;
         if (!route_call(timer, &calls[i], i ? &calls[i - 1] : NULL, error))
             return false;
+        series->samples.items[i].choice = calls[i].choice;
     }
     Predictor *predictor = pool_new(pool, Predictor);
-    *predictor = (Predictor){pool, *timer->planner.group.cluster, timer->planner.group, calls};
+    *predictor = (Predictor){pool, *timer->planner.group.cluster, timer->planner.group, calls, keeps_choices, false};
     predictor->group.cluster = &predictor->cluster;
     series->predictor = predictor;
     return true;
@@ -126,17 +133,23 @@ static void predict_sample(Pool *pool, Series *series, size_t index, Effort effo
 
 bool series_predict(Pool *pool, Series *series, Effort effort, Error *error)
 {
-    if (series->predictor) {
-        series->predictor->cluster.nccl = series->cluster.nccl;
-        if (!routes_still_hold(series))
+    Predictor *predictor = series->predictor;
+    if (predictor && predictor->is_exact)
+        return true;
+    if (predictor) {
+        predictor->cluster.nccl = series->cluster.nccl;
+        if (!routes_still_hold(series) || (effort == EFFORT_EXACT && predictor->has_old_choices))
             forget_routes(series);
     }
-    if (!series->predictor && !route_calls(pool, series, error))
+    /* Library ideal chooses by timing every candidate, which is anything but quick. */
+    bool keeps_choices = effort == EFFORT_QUICK && series->cluster.library == LIBRARY_IDEAL;
+    if (!series->predictor && !route_calls(pool, series, keeps_choices, error))
         return failed_in(error, "%s", series->name);
     Pool *scratch = pool_create(pool);
     for (size_t i = 0; i < series->samples.count; i++)
         predict_sample(scratch, series, i, effort);
     pool_destroy(scratch);
+    series->predictor->is_exact = effort == EFFORT_EXACT;
     return true;
 }
 
@@ -160,9 +173,25 @@ void cluster_set_number(Cluster *cluster, const char *key, double value)
 void series_set(Series *series, const char *key, double value)
 {
     double *number = number_in(&series->cluster, key);
-    if (*number != value && strncmp(key, "nccl.", strlen("nccl.")) != 0)
-        forget_routes(series);
+    if (*number == value)
+        return;
     *number = value;
+    if (strncmp(key, "nccl.", strlen("nccl.")) != 0)
+        forget_routes(series);
+    else if (series->predictor)
+        series->predictor->is_exact = false;
+}
+
+void series_allow_network_ll128(Series *series, bool is_allowed)
+{
+    forget_routes(series);
+    series->cluster.nccl.network_ll128 = is_allowed;
+}
+
+int64_t series_nodes(const Series *series)
+{
+    int64_t per_node = series->cluster.node.gpus * series->cluster.node.per_nvlink_domain;
+    return (series->gpus + per_node - 1) / per_node;
 }
 
 double sample_error(const Sample *sample)

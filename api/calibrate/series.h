@@ -15,6 +15,7 @@ typedef struct {
     double measured_ns;
     double weight; /* in a fit; about 1 */
     double predicted_ns;
+    Choice choice;
     /* Where the last exact prediction stood: so far down from the upper bound to the lower, and
      * then so much beyond. */
     double share_of_gap;
@@ -46,6 +47,11 @@ bool series_predict(Pool *pool, Series *series, Effort effort, Error *error);
 double cluster_number(Cluster *cluster, const char *key);
 void cluster_set_number(Cluster *cluster, const char *key, double value);
 void series_set(Series *series, const char *key, double value);
+
+void series_allow_network_ll128(Series *series, bool is_allowed);
+
+/* An NVLink domain of several hosts is one node. */
+int64_t series_nodes(const Series *series);
 
 /* |predicted - measured| / measured */
 double sample_error(const Sample *sample);

@@ -9,6 +9,7 @@
 
 #include "collsim/analysis.h"
 #include "collsim/bench.h"
+#include "collsim/calibrate.h"
 #include "collsim/cluster.h"
 #include "collsim/document.h"
 #include "collsim/error.h"

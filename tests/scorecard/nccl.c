@@ -5,8 +5,6 @@
  */
 #include "tests/scorecard/nccl_measured.h"
 
-#include <stdlib.h>
-
 static bool run(Pool *pool, const char *folder, Error *error)
 {
     SeriesList list = {0};
@@ -35,12 +33,5 @@ static bool run(Pool *pool, const char *folder, Error *error)
 
 int main(int argc, char **argv)
 {
-    Pool *pool = pool_create(NULL);
-    if (!pool || POOL_EXHAUSTED(pool))
-        abort();
-    Error error = {0};
-    if (!run(pool, argc > 1 ? argv[1] : MEASURED_FOLDER, &error))
-        fprintf(stderr, "%s\n", error.message);
-    pool_destroy(pool);
-    return (int)error.kind;
+    return scorecard_main(run, argc, argv, MEASURED_FOLDER);
 }

@@ -12,8 +12,6 @@
 #include "sim/base/output.h"
 #include "tests/scorecard/nccl_measured.h"
 
-#include <stdlib.h>
-
 typedef struct {
     const char *key;
     double expected; /* in ns or GB/s; a generation's rates are multiplied by its speed */
@@ -263,12 +261,5 @@ static bool run(Pool *pool, const char *flag, Error *error)
 
 int main(int argc, char **argv)
 {
-    Pool *pool = pool_create(NULL);
-    if (!pool || POOL_EXHAUSTED(pool))
-        abort();
-    Error error = {0};
-    if (!run(pool, argc > 1 ? argv[1] : "", &error))
-        fprintf(stderr, "%s\n", error.message);
-    pool_destroy(pool);
-    return (int)error.kind;
+    return scorecard_main(run, argc, argv, "");
 }

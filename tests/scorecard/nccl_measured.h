@@ -1,12 +1,13 @@
 /* The published nccl-tests sweeps in a folder's series.csv and points.csv, ready to predict. */
 #pragma once
 
-#include "api/calibrate/series.h"
+#include "api/calibrate/calibration.h"
 #include "sim/base/csv.h"
 #include "sim/base/quantity.h"
 
 #include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #define MEASURED_FOLDER SOURCE_DIR "/../shared/measured"
@@ -96,6 +97,40 @@ static inline bool read_scored_series(Pool *pool, const char *folder, SeriesList
     return status == CSV_END && read_points(pool, folder, list, error);
 }
 
+/* Polaris has no preset: its nodes are four A100s in a mesh, with two Slingshot NICs. */
+#define POLARIS_KEYS                                                                               \
+    "--cluster dgx-a100 --set node.gpus=4 --set node.nics=2 --set node.interconnect=nvlink-mesh "  \
+    "--set nccl.version=2.21 --set nccl.network.ll128=false"
+
+enum { POLARIS_FITTED_COUNT = 4 };
+
+/* Calibrates on the 2- and 8-node series, which come first, and predicts the larger runs. */
+static inline bool predict_polaris(Pool *pool, const char *folder, SeriesList *list, Error *error)
+{
+    static const struct {
+        int nodes;
+        bool gathers;
+    } RUNS[] = {{2, false}, {8, false}, {2, true}, {8, true}, {256, false}, {540, false}, {256, true}, {540, true}};
+    for (size_t i = 0; i < COUNT_OF(RUNS); i++) {
+        Series series;
+        const char *id = text_format(pool, "polaris-%dx4-%s", RUNS[i].nodes, RUNS[i].gathers ? "ag" : "ar");
+        const char *flags = text_format(pool, "%s --gpus %d " POLARIS_KEYS,
+                                        RUNS[i].gathers ? "allgather" : "allreduce", 4 * RUNS[i].nodes);
+        if (!series_from_flags(pool, id, flags, &series, error))
+            return false;
+        array_push(pool, list, series);
+    }
+    Cluster cluster = list->items->cluster;
+    Calibration calibration;
+    if (!read_points(pool, folder, list, error) ||
+        !calibration_run(pool, &cluster, list->items, POLARIS_FITTED_COUNT, (const char *[]){NULL}, &calibration, error))
+        return false;
+    for (size_t s = POLARIS_FITTED_COUNT; s < list->count; s++)
+        if (!calibration_predict(pool, &calibration, &list->items[s], error))
+            return false;
+    return true;
+}
+
 /* With one thread launching for all GPUs, the smaller sizes mostly time the host. */
 static inline bool is_scored(const Series *series, Band band)
 {
@@ -151,4 +186,20 @@ static inline const char *machine_of(Pool *pool, const Series *series)
     while ((end = strchr(end + 1, '-')) && end[1 + strspn(end + 1, "0123456789")] != 'x')
         continue;
     return end ? text_format(pool, "%.*s", (int)(end - series->name), series->name) : series->name;
+}
+
+/* A scorecard's main function: its first argument, or `fallback`, goes to `run`. */
+static inline int scorecard_main(bool (*run)(Pool *, const char *, Error *), int argc, char **argv,
+                                 const char *fallback)
+{
+    Pool *pool = pool_create(NULL);
+    if (!pool)
+        abort();
+    if (POOL_EXHAUSTED(pool))
+        abort();
+    Error error = {0};
+    if (!run(pool, argc > 1 ? argv[1] : fallback, &error))
+        fprintf(stderr, "%s\n", error.message);
+    pool_destroy(pool);
+    return (int)error.kind;
 }

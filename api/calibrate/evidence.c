@@ -1,0 +1,243 @@
+#include "api/calibrate/evidence.h"
+
+#include "api/calibrate/identify.h"
+
+#include <string.h>
+
+enum { OLDEST_MINOR_VERSION = 18, NEWEST_MINOR_VERSION = 30 };
+
+/* With one thread launching for several GPUs, middle sizes time the host as much as the links. */
+static const double HOST_BOUND_WEIGHT = 0.25;
+
+typedef struct {
+    Pool *pool;
+    const cs_calibrate_request *request;
+    LogTables tables;
+    Identity *identities;
+    Evidence *evidence;
+    Error *error;
+} Gatherer;
+
+static bool read_logs(Gatherer *gatherer, const char *const *paths, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        TextFile file;
+        if (!text_file_read(gatherer->pool, paths[i], &file, gatherer->error) ||
+            !nccl_log_read(gatherer->pool, &file, &gatherer->tables, gatherer->error))
+            return false;
+    }
+    return true;
+}
+
+static bool is_held(const Evidence *evidence, const char *key)
+{
+    return word_index(key, evidence->held_keys.items) >= 0;
+}
+
+static const char *preset_of(const LogTable *table)
+{
+    return table->preset ? table->preset : preset_for_gpu(table->gpu_name);
+}
+
+static bool load_base(Gatherer *gatherer)
+{
+    Evidence *evidence = gatherer->evidence;
+    const LogTable *named = NULL;
+    for (size_t i = 0; i < gatherer->tables.count; i++) {
+        const LogTable *table = &gatherer->tables.items[i];
+        if (!named && preset_of(table))
+            named = table;
+        if (preset_of(table) && strcmp(preset_of(table), preset_of(named)) != 0 &&
+            !gatherer->request->cluster)
+            return bad_input(gatherer->error,
+                             "%s:%d: this is of a %.40s, and %s of a %.40s; calibrate one kind of "
+                             "machine at a time",
+                             table->path, table->line, preset_of(table), named->path,
+                             preset_of(named));
+    }
+    const char *base = gatherer->request->cluster;
+    if (!base && named) {
+        base = preset_of(named);
+        if (strpbrk(base, "./"))
+            return bad_input(gatherer->error, "%s:%d: '%.60s' is not a preset; give --cluster",
+                             named->path, named->line, base);
+        text_list_note(gatherer->pool, &evidence->notes,
+                       "starting from %.40s, as the logs suggest; --cluster and --set change that",
+                       base);
+    }
+    if (!base)
+        text_list_note(gatherer->pool, &evidence->warnings,
+                       "the logs name no GPU that has a preset, so the fit starts from dgx-h100; "
+                       "give --cluster if the machine is another");
+    if (!cluster_load(gatherer->pool, base ? base : "dgx-h100", &evidence->cluster, gatherer->error))
+        return false;
+    Cluster suggested;
+    Error unused;
+    if (named && !named->preset && cluster_load(gatherer->pool, preset_of(named), &suggested, &unused) &&
+        suggested.nccl.generation != evidence->cluster.nccl.generation)
+        text_list_note(gatherer->pool, &evidence->warnings,
+                       "%s ran on %.60s, but the cluster's GPUs are of another generation",
+                       named->path, named->gpu_name);
+    return true;
+}
+
+static bool apply_overrides(Gatherer *gatherer)
+{
+    Evidence *evidence = gatherer->evidence;
+    for (size_t i = 0; i < gatherer->request->override_count; i++) {
+        char *key = text_copy(gatherer->pool, gatherer->request->overrides[i]);
+        char *equals = strchr(key, '=');
+        if (!equals)
+            return bad_input(gatherer->error, "--set: '%.60s' has no value; write --set KEY=VALUE", key);
+        *equals = '\0';
+        if (!cluster_set(gatherer->pool, &evidence->cluster, key, equals + 1, gatherer->error))
+            return failed_in(gatherer->error, "--set");
+        array_push(gatherer->pool, &evidence->held_keys, key);
+    }
+    array_push(gatherer->pool, &evidence->held_keys, NULL);
+    return true;
+}
+
+static void apply_version(const Gatherer *gatherer, const LogTable *table, Cluster *cluster)
+{
+    Evidence *evidence = gatherer->evidence;
+    int version = table->nccl_minor_version;
+    if (version > 0 && !is_held(evidence, "nccl.version")) {
+        int64_t known = min_i64(max_i64(version, OLDEST_MINOR_VERSION), NEWEST_MINOR_VERSION);
+        cluster->nccl.releases_behind = (int)(NEWEST_MINOR_VERSION - known);
+        if (known != version)
+            text_list_note(gatherer->pool, &evidence->notes,
+                           "%s ran NCCL 2.%d; taking the tuner of 2.%d, the nearest that is known",
+                           table->path, version, (int)known);
+    }
+}
+
+/* Only a log that collsim wrote has any. */
+static bool apply_shape(const Gatherer *gatherer, const LogTable *table, Cluster *cluster)
+{
+    const Evidence *evidence = gatherer->evidence;
+    for (size_t i = 0; !gatherer->request->cluster && i < table->keys.count; i += 2)
+        if (!is_held(evidence, table->keys.items[i]) &&
+            !cluster_set(gatherer->pool, cluster, table->keys.items[i], table->keys.items[i + 1],
+                         gatherer->error))
+            return failed_in(gatherer->error, "%s:%d", table->path, table->line);
+    return true;
+}
+
+/* The GPUs that take part keep their share of the NICs. */
+static bool resize_nodes(const Gatherer *gatherer, Cluster *cluster, int64_t gpus, bool scales_nics)
+{
+    Pool *pool = gatherer->pool;
+    int64_t nics = (cluster->node.nics * gpus + cluster->node.gpus - 1) / cluster->node.gpus;
+    return cluster_set(pool, cluster, "node.gpus", text_format(pool, "%lld", (long long)gpus),
+                       gatherer->error) &&
+           (!scales_nics || cluster_set(pool, cluster, "node.nics",
+                                        text_format(pool, "%lld", (long long)nics), gatherer->error));
+}
+
+/* A run on one node may use a part of it, but a run on several shows what a node is to its user. */
+static bool choose_node_size(Gatherer *gatherer)
+{
+    Evidence *evidence = gatherer->evidence;
+    Cluster *cluster = &evidence->cluster;
+    int64_t most = 0;
+    bool spans_nodes = false;
+    for (size_t i = 0; i < gatherer->tables.count; i++) {
+        const Identity *identity = &gatherer->identities[i];
+        most = max_i64(most, identity->gpus_per_node);
+        spans_nodes |= identity->gpus_per_node > 0 && identity->gpus > identity->gpus_per_node;
+    }
+    bool is_fixed = is_held(evidence, "node.gpus") || cluster->wiring ||
+                    (gatherer->request->cluster && strcmp(cluster->name, cluster->preset) != 0);
+    if (is_fixed || most == cluster->node.gpus || (most < cluster->node.gpus && !spans_nodes))
+        return true;
+    if (!resize_nodes(gatherer, cluster, most, !is_held(evidence, "node.nics")))
+        return false;
+    text_list_note(gatherer->pool, &evidence->notes,
+                   "the logs show node.gpus=%lld; taking node.nics=%lld, which --set changes",
+                   (long long)most, (long long)cluster->node.nics);
+    return true;
+}
+
+static bool fit_nodes_to_run(Gatherer *gatherer, const LogTable *table, const Identity *identity,
+                             Cluster *cluster)
+{
+    int64_t used = identity->gpus_per_node;
+    if (used == 0 && !table->preset)
+        text_list_note(gatherer->pool, &gatherer->evidence->notes,
+                       "%s lists no nodes; taking %lld GPUs a node, which --set node.gpus changes",
+                       table->path, (long long)cluster->node.gpus);
+    if (used > cluster->node.gpus)
+        return bad_input(gatherer->error,
+                         "it has %lld GPUs a node, and the cluster %lld; give a cluster like the "
+                         "machine that ran",
+                         (long long)used, (long long)cluster->node.gpus);
+    return used == 0 || used == cluster->node.gpus || used == identity->gpus ||
+           resize_nodes(gatherer, cluster, used, true);
+}
+
+static bool add_series(Gatherer *gatherer, size_t index, const cs_options *options)
+{
+    Pool *pool = gatherer->pool;
+    const LogTable *table = &gatherer->tables.items[index];
+    const Identity *identity = &gatherer->identities[index];
+    Series series = {
+        .name = text_format(pool, "%s:%d", table->path, table->line),
+        .collective = identity->collective,
+        .gpus = identity->gpus,
+        .launching = {identity->gpus_per_thread,
+                      table->iterations ? table->iterations : DEFAULT_BENCH_ITERATIONS},
+        .cluster = gatherer->evidence->cluster,
+        .options = {.pool = pool, .collective = {.algo = options->collective.algo,
+                                                 .proto = options->collective.proto,
+                                                 .threshold_bytes = options->collective.threshold_bytes}}};
+    apply_version(gatherer, table, &series.cluster);
+    if (!apply_shape(gatherer, table, &series.cluster))
+        return false;
+    if (!fit_nodes_to_run(gatherer, table, identity, &series.cluster))
+        return failed_in(gatherer->error, "%s", series.name);
+    for (size_t i = 0; i < table->options.count; i += 2) {
+        const char *const *pair = &table->options.items[i];
+        if (!cs_options_set(&series.options, pair[0], pair[1], gatherer->error))
+            return failed_in(gatherer->error, "%s", series.name);
+        text_list_note(pool, &gatherer->evidence->notes, "%s ran with %s=%.60s", table->path,
+                       pair[0], pair[1]);
+    }
+    for (const LogRow *row = table->rows.items; row < table->rows.items + table->rows.count; row++) {
+        bool is_host_bound = identity->gpus_per_thread > 1 && band_of(row->bytes) == BAND_MIDDLE;
+        if (row->bytes > 0)
+            array_push(pool, &series.samples,
+                       (Sample){row->bytes, 1000 * row->time_us,
+                                .weight = is_host_bound ? HOST_BOUND_WEIGHT : 1});
+    }
+    array_push(pool, &gatherer->evidence->series, series);
+    return true;
+}
+
+bool evidence_gather(Pool *pool, const cs_calibrate_request *request, const cs_options *options,
+                     Evidence *evidence, Error *error)
+{
+    *evidence = (Evidence){0};
+    Gatherer gatherer = {pool, request, .evidence = evidence, .error = error};
+    if (request->log_count == 0)
+        return bad_input(error, "there is no log to fit; give one or more");
+    if (!read_logs(&gatherer, request->logs, request->log_count))
+        return false;
+    evidence->fitted_count = gatherer.tables.count;
+    if (!read_logs(&gatherer, request->check_logs, request->check_log_count))
+        return false;
+    const LogTable *tables = gatherer.tables.items;
+    gatherer.identities = pool_array(pool, Identity, gatherer.tables.count);
+    for (size_t i = 0; i < gatherer.tables.count; i++)
+        if (!identify_table(pool, &tables[i], request, &gatherer.identities[i], &evidence->notes, error))
+            return false;
+    if (!load_base(&gatherer) || !apply_overrides(&gatherer) || !choose_node_size(&gatherer))
+        return false;
+    /* A log that names no version probably ran the same as the others. */
+    for (size_t i = evidence->fitted_count; i-- > 0;)
+        apply_version(&gatherer, &tables[i], &evidence->cluster);
+    for (size_t i = 0; i < gatherer.tables.count; i++)
+        if (!add_series(&gatherer, i, options))
+            return false;
+    return apply_shape(&gatherer, tables, &evidence->cluster);
+}

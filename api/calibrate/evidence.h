@@ -1,0 +1,17 @@
+/* Turns a request's logs into series, and into the cluster that their fit starts from. */
+#pragma once
+
+#include "api/calibrate/series.h"
+#include "collsim/calibrate.h"
+
+typedef struct {
+    Cluster cluster;
+    TextList held_keys;   /* those that the user set */
+    ARRAY(Series) series; /* those to fit, then those only to check */
+    size_t fitted_count;
+    TextList notes;
+    TextList warnings;
+} Evidence;
+
+bool evidence_gather(Pool *pool, const cs_calibrate_request *request, const cs_options *options,
+                     Evidence *evidence, Error *error);
