@@ -11,7 +11,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-/* The fit predicts every row some thousands of times; this many take a minute or two. */
+/* The fit predicts every row some thousands of times; this many take a few minutes. */
 static const double MOST_ROWS_TIMES_GPUS = 250e3;
 
 /* Honest measurements of one machine agree far better than this. */
