@@ -20,7 +20,7 @@ static const char PIPELINE[] =
 #define SEND "0us start pp send 64; "
 #define RECEIVE "0us receive pp; "
 #define UPDATE                                                                                     \
-    "0us start dp reducescatter 200; 0us wait dp; 0us wait dp_ep; 51us; 0us start dp allgather "   \
+    "0us start dp reducescatter 200; 0us wait dp; 51us; 0us start dp allgather "                   \
     "100"
 
 TEST(the_head_and_the_tail_stay_on_their_stages)

@@ -108,6 +108,19 @@ static bool gathers_weights(const Row *row)
     return field_calls(&row->fields[FIELD_WEIGHT_GRADIENT], COLLECTIVE_ALLGATHER);
 }
 
+/* Only if there is something to wait for: a stream that is merely named still costs its groups. */
+static void add_wait(Pool *pool, Peers peers, Rows *rows)
+{
+    Row waiting = row_named("gradients");
+    for (size_t i = 0; i < rows->count * FIELD_COUNT; i++) {
+        const Field *field = &rows->items[i / FIELD_COUNT].fields[i % FIELD_COUNT];
+        if (field->manner == MANNER_START && field->peers == peers && field->bytes > 0) {
+            add_once(pool, &waiting, field_wait(peers, 0), WHEN_END, rows);
+            return;
+        }
+    }
+}
+
 /* Gradients are reduced, then the optimizer steps, and only then are the new weights gathered. */
 static void add_update(Pool *pool, const Script *script, const Parts *parts, Rows *rows)
 {
@@ -118,9 +131,8 @@ static void add_update(Pool *pool, const Script *script, const Parts *parts, Row
             add_once(pool, row, row->fields[FIELD_WEIGHT_GRADIENT], WHEN_END, rows);
     }
     if (parts->prologue.count + parts->epilogue.count > 0) {
-        Row waiting = row_named("gradients");
-        add_once(pool, &waiting, field_wait(PEERS_DP, 0), WHEN_END, rows);
-        add_once(pool, &waiting, field_wait(PEERS_DP_EP, 0), WHEN_END, rows);
+        add_wait(pool, PEERS_DP, rows);
+        add_wait(pool, PEERS_DP_EP, rows);
     }
     for (Row *row = parts->epilogue.items; row < span_end(parts->epilogue); row++) {
         row->when = WHEN_END;
