@@ -106,7 +106,7 @@ BuiltWorkload *workload_build(Pool *pool, const Workload *workload, const Worklo
     if (!script_make(pool, workload, options, context->gpus_per_node, &built->script, error) ||
         !stages_make(pool, &built->script, &built->stages, error))
         return NULL;
-    built->uneven = unevenness_make(pool, &built->script, options, context->seed);
+    built->uneven = unevenness_make(pool, &built->script, context->seed);
     if (!make_job(pool, built, error))
         return NULL;
     check_gpu(pool, built);

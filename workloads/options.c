@@ -1,5 +1,7 @@
 #include "workloads/options.h"
 
+#include "workloads/file.h"
+
 #define FIELD(member) .offset = offsetof(WorkloadOptions, member)
 
 const Setting WORKLOAD_FLAGS[] = {
@@ -17,9 +19,26 @@ const Setting WORKLOAD_FLAGS[] = {
      .help = "1f1b, gpipe, interleaved or zero-bubble (default: the file's, or else 1f1b)"},
     {"chunks", SETTING_COUNT, FIELD(chunks), .min = 1, .max = 1024, .placeholder = "N",
      .help = "model chunks per pipeline stage; above 1 implies --schedule interleaved"},
-    {"seq-spread", SETTING_FRACTION, FIELD(seq_spread), .max = 1, .placeholder = "SHARE",
+    {"seq-spread", SETTING_TEXT, FIELD(seq_spread), .placeholder = "SHARE",
      .help = "standard deviation of the sequence length between micro-batches, such as 20%"},
-    {"expert-skew", SETTING_FRACTION, FIELD(expert_skew), .max = 4, .placeholder = "SHARE",
+    {"expert-skew", SETTING_TEXT, FIELD(expert_skew), .placeholder = "SHARE",
      .help = "standard deviation of the load between the ranks of an expert group, such as 30%"},
     {0},
 };
+
+static bool override_share(Pool *pool, const char *flag, const char *text, double most,
+                           double *share, Error *error)
+{
+    Setting setting = {.type = SETTING_FRACTION, .max = most};
+    return !text || setting_parse(pool, &setting, text, share, error) ||
+           failed_in(error, "--%s", flag);
+}
+
+bool options_override_spreads(Pool *pool, const WorkloadOptions *options, double *seq_spread,
+                              double *expert_skew, Error *error)
+{
+    return override_share(pool, "seq-spread", options->seq_spread, MAX_SEQ_SPREAD, seq_spread,
+                          error) &&
+           override_share(pool, "expert-skew", options->expert_skew, MAX_EXPERT_SKEW, expert_skew,
+                          error);
+}

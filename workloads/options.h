@@ -14,13 +14,17 @@ typedef struct {
     const char *time_unit;
     bool literal;
     bool repair;
-    const char *schedule; /* NULL: as the file says, or else 1F1B */
-    int64_t chunks;       /* 0: likewise, or else 1 */
-    double seq_spread;    /* 0: as the file says */
-    double expert_skew;   /* likewise */
+    const char *schedule;   /* NULL: as the file says, or else 1F1B */
+    int64_t chunks;         /* 0: likewise, or else 1 */
+    const char *seq_spread; /* NULL: as the file says. They are text so that 0 can override it. */
+    const char *expert_skew;
     Recipe recipe;
 } WorkloadOptions;
 
 extern const Setting WORKLOAD_FLAGS[];
 /* Over a WorkloadOptions too. A name that is in both tables sets the same member. */
 extern const Setting GENERATE_FLAGS[];
+
+/* Replaces each of the two shares that the options give. */
+bool options_override_spreads(Pool *pool, const WorkloadOptions *options, double *seq_spread,
+                              double *expert_skew, Error *error);

@@ -61,6 +61,10 @@ static bool arrange_staged(Script *script, Error *error)
     script->micro_batches = (int32_t)workload->header.micro_batches;
     script->pp_bytes = script->is_literal ? 0 : workload->header.pp_bytes;
     rescale_shards(script);
+    for (size_t i = 0; i < script->rows.count && script->micro_batches == 0; i++)
+        if (!row_runs_once(&script->rows.items[i]))
+            return bad_input(error, "%s:%d: ga is 0, so this row would never run; raise ga",
+                             workload->path, script->rows.items[i].line);
     if (script->layout.strategy.pp > 1 && script->micro_batches > 0 && !workload->header.pp_bytes)
         return bad_input(error,
                          "%s:%d: the pipeline has no pp_comm; add the bytes that a stage "
@@ -111,6 +115,8 @@ bool script_make(Pool *pool, const Workload *workload, const WorkloadOptions *op
         .workload = workload,
         .micro_batches = 1,
         .block_count = 1,
+        .seq_spread = workload->header.seq_spread,
+        .expert_skew = workload->header.expert_skew,
         .is_literal = options->literal,
         .forward_only = header_is_inference(&workload->header) && !options->literal,
     };
@@ -119,6 +125,8 @@ bool script_make(Pool *pool, const Workload *workload, const WorkloadOptions *op
     copy_rows(pool, script);
     if (!layout_resolve(pool, workload, options, gpus_per_node, &script->layout, &script->warnings,
                         error) ||
+        !options_override_spreads(pool, options, &script->seq_spread, &script->expert_skew,
+                                  error) ||
         !choose_schedule(pool, options, script, error) ||
         !arrange_rows(pool, options, script, error))
         return false;

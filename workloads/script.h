@@ -21,6 +21,7 @@ typedef struct {
     bool is_literal;
     bool forward_only;
     int64_t pp_bytes; /* 0: the stages do not wait for each other */
+    double seq_spread, expert_skew;
     TextList warnings, notes;
 } Script;
 

@@ -45,14 +45,12 @@ static int32_t places_that_draw_together(const Layout *layout, Axis experts)
     return places;
 }
 
-Unevenness unevenness_make(Pool *pool, Script *script, const WorkloadOptions *options,
-                           uint64_t seed)
+Unevenness unevenness_make(Pool *pool, Script *script, uint64_t seed)
 {
-    const Header *header = &script->workload->header;
     const Layout *layout = &script->layout;
     Unevenness uneven = {
         .seed = seed,
-        .seq_spread = options->seq_spread > 0 ? options->seq_spread : header->seq_spread,
+        .seq_spread = script->seq_spread,
         .places_per_draw = layout_stage_size(layout),
         .expert_axis = layout_group_shape(layout, PEERS_EP).inner,
         .load_count = 1,
@@ -61,7 +59,7 @@ Unevenness unevenness_make(Pool *pool, Script *script, const WorkloadOptions *op
         uneven.places_per_draw = places_that_draw_together(layout, uneven.expert_axis);
     uneven.draw_count = layout_stage_size(layout) / uneven.places_per_draw;
 
-    double skew = options->expert_skew > 0 ? options->expert_skew : header->expert_skew;
+    double skew = script->expert_skew;
     if (skew > 0 && layout->strategy.ep == 1)
         text_list_note(pool, &script->warnings,
                        "the expert skew has no effect, because ep is 1 and no experts are spread");

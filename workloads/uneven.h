@@ -17,8 +17,7 @@ typedef struct {
     int32_t load_count;
 } Unevenness;
 
-Unevenness unevenness_make(Pool *pool, Script *script, const WorkloadOptions *options,
-                           uint64_t seed);
+Unevenness unevenness_make(Pool *pool, Script *script, uint64_t seed);
 
 int32_t uneven_length(const Unevenness *uneven, int32_t draw, int32_t micro_batch);
 

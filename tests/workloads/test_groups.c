@@ -132,8 +132,8 @@ TEST(members_make_the_same_calls_however_uneven)
             ep, expert_tp);
         WorkloadOptions options = {.gpus = 2LL * tp * cp * ep * expert_tp,
                                    .order = (RankOrder)(trial % 2),
-                                   .seq_spread = 0.4,
-                                   .expert_skew = 0.5};
+                                   .seq_spread = "40%",
+                                   .expert_skew = "50%"};
         const Job *job = job_with(keys, options);
         for (int32_t i = 0; i < job->communicator_count; i++)
             if (job->streams[job->communicators[i].stream].role == STREAM_COLLECTIVE)

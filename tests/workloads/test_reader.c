@@ -111,6 +111,8 @@ TEST(other_bad_input_is_refused)
         {HEADER_IN_US, "ends after its header"},
         {HEADER_IN_US "0\n", "at least one"},
         {TRANSFORMER "pp: 1 pp: 2\n1\n" ROW, "twice"},
+        {TRANSFORMER "rows: staged ga: 0\n2\n" ROW "x -1 5 NONE 0 0 NONE 0 0 NONE 0 0 when=end\n",
+         "never run"},
         {TRANSFORMER "pp: 0\n1\n" ROW, "too small"},
         {TRANSFORMER "format: 2\n1\n" ROW, "newer"},
         {TRANSFORMER "all_gpus: 8 ep: 3\n1\n" ROW, "nearest count that fits is 9"},

@@ -64,7 +64,7 @@ TEST(lengths_scale_compute_and_messages)
     const char *text = STAGED "model_parallel_NPU_group: 2 all_gpus: 4 ga: 4000\n2\n"
                               "mlp -1 640 ALLREDUCE 6400" IDLE "\n"
                               "core -1 4096 NONE 0" IDLE "scale=square\n";
-    const Job *job = workload_job(build_text(text, (WorkloadOptions){.seq_spread = 0.3}));
+    const Job *job = workload_job(build_text(text, (WorkloadOptions){.seq_spread = "30%"}));
     Ops ops = ops_of(job, 0);
     double sum = 0;
     double squares = 0;
@@ -105,6 +105,9 @@ TEST(a_busy_expert_receives_computes_and_returns_more)
     }
     assert_near(sum / RANKS, 1, 1e-6);
     assert_near(sqrt(squares / RANKS), 0.3, 0.04);
+    job = workload_job(build_text(text, (WorkloadOptions){.expert_skew = "0"}));
+    assert_int_equal(work_of(job, 3).compute_ns, 1000000);
+    assert_contains(refusal_of_text(text, (WorkloadOptions){.expert_skew = "9"}), "--expert-skew");
 }
 
 int main(void)

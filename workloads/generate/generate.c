@@ -5,7 +5,7 @@
 #include "workloads/format/unit_check.h"
 #include "workloads/generate/aiob.h"
 
-static Header make_header(Pool *pool, const TrainingPlan *plan, const WorkloadOptions *options)
+static Header make_header(Pool *pool, const TrainingPlan *plan)
 {
     const Recipe *recipe = &plan->recipe;
     int64_t tokens = recipe->micro_batch * recipe->model.seq;
@@ -26,8 +26,6 @@ static Header make_header(Pool *pool, const TrainingPlan *plan, const WorkloadOp
         .schedule = plan->schedule->name,
         .chunks = plan->chunks,
         .overlap_slowdown = plan->gpu->overlap_slowdown,
-        .seq_spread = options->seq_spread,
-        .expert_skew = options->expert_skew,
         .model = header_word(pool, recipe->model.name),
         .gpu = recipe->aiob ? NULL : header_word(pool, plan->gpu->name),
         .parameters = model_parameters(&recipe->model),
@@ -114,11 +112,13 @@ Generated *generate_workload(Pool *pool, const WorkloadOptions *options, const G
     if (!training_plan_make(pool, options, gpu, plan, &workload->warnings, error) ||
         !check_gpu(plan, error))
         return NULL;
-    workload->header = make_header(pool, plan, options);
+    workload->header = make_header(pool, plan);
     workload->path = workload->header.model;
     workload->header_line = 1;
     workload->unit_ns = 1000;
-    if (!make_rows(pool, plan, workload, error))
+    if (!options_override_spreads(pool, options, &workload->header.seq_spread,
+                                  &workload->header.expert_skew, error) ||
+        !make_rows(pool, plan, workload, error))
         return NULL;
     add_notes(pool, plan, &workload->notes);
     warn_about_times(pool, workload);
@@ -128,7 +128,7 @@ Generated *generate_workload(Pool *pool, const WorkloadOptions *options, const G
     if (!script_make(pool, workload, &as_written, 1, script, error) ||
         !stages_make(pool, script, &generated->stages, error))
         return NULL;
-    Unevenness uneven = unevenness_make(pool, script, &as_written, seed);
+    Unevenness uneven = unevenness_make(pool, script, seed);
     generated->memory = memory_measure(pool, script, &generated->stages, &uneven, gpu);
     return generated;
 }

@@ -64,9 +64,9 @@ const Setting GENERATE_FLAGS[] = {
      .help = "the least gradient bytes in one overlapped reduction (default 160MB)"},
     {"aiob", SETTING_TEXT, AT(recipe.aiob), .placeholder = "FILE",
      .help = "take compute times from an AIOB file instead of the model of the GPU"},
-    {"seq-spread", SETTING_FRACTION, AT(seq_spread), .max = 1, .placeholder = "SHARE",
+    {"seq-spread", SETTING_TEXT, AT(seq_spread), .placeholder = "SHARE",
      .help = "standard deviation of the sequence length between micro-batches, such as 20%"},
-    {"expert-skew", SETTING_FRACTION, AT(expert_skew), .max = 4, .placeholder = "SHARE",
+    {"expert-skew", SETTING_TEXT, AT(expert_skew), .placeholder = "SHARE",
      .help = "standard deviation of the load between the ranks of an expert group, such as 30%"},
     {0},
 };
