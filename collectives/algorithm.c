@@ -1,6 +1,9 @@
 #include "collectives/algorithm.h"
 
-/* Those with an NCCL name come first, so that a place in NCCL_ALGO's names is a place here. */
-const Algorithm *const ALGORITHMS[] = {
-    &DOUBLE_TREE, &RING, &COLLNET_DIRECT, &COLLNET_CHAIN, &NVLS, &NVLS_TREE, &PAT, &TREE, NULL,
-};
+#include "collectives/selection.h"
+
+#define ADDRESS(symbol) &(symbol),
+const Algorithm *const ALGORITHMS[] = {ALGORITHM_TABLE(ADDRESS) NULL};
+
+_Static_assert((COUNT_OF(ALGORITHMS) - 1) * PROTOCOL_COUNT <= MAX_CANDIDATES,
+               "raise MAX_CANDIDATES");

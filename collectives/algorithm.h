@@ -1,4 +1,4 @@
-/* An algorithm is one file in algorithms/, and one row of ALGORITHMS. */
+/* An algorithm is one file in algorithms/, and one row of ALGORITHM_TABLE. */
 #pragma once
 
 #include "collectives/schedule.h"
@@ -34,11 +34,27 @@ typedef struct {
     void (*describe)(const Assignment *assignment, int32_t lane, Schedule *schedule);
 } Algorithm;
 
-extern const Algorithm RING, TREE, DOUBLE_TREE, NVLS, NVLS_TREE, COLLNET_DIRECT, COLLNET_CHAIN, PAT;
+/*
+ * Those that --algo can name, in the order in which NCCL breaks ties. Those with an NCCL name come
+ * first, so that a place in NCCL_ALGO's names is a place here.
+ */
+#define ALGORITHM_TABLE(ROW)                                                                       \
+    ROW(DOUBLE_TREE)                                                                               \
+    ROW(RING)                                                                                      \
+    ROW(COLLNET_DIRECT)                                                                            \
+    ROW(COLLNET_CHAIN)                                                                             \
+    ROW(NVLS)                                                                                      \
+    ROW(NVLS_TREE)                                                                                 \
+    ROW(PAT)                                                                                       \
+    ROW(TREE)
+
+#define ALGORITHM_DECLARATION(symbol) extern const Algorithm symbol;
+ALGORITHM_TABLE(ALGORITHM_DECLARATION)
+
 /* All-to-all and send/receive, for which there is nothing to choose. */
 extern const Algorithm DIRECT;
 
-/* Those that --algo can name, in the order in which NCCL breaks ties. Ends with NULL. */
+/* The rows of the table. Ends with NULL. */
 extern const Algorithm *const ALGORITHMS[];
 
 static inline bool algorithm_serves(const Algorithm *algorithm, Collective collective)

@@ -7,8 +7,7 @@ const Setting COLLECTIVE_FLAGS[] = {
      .type = SETTING_TEXT,
      .offset = offsetof(CollectiveOptions, algo),
      .placeholder = "NAME",
-     .help = "auto (default), ring, tree, double-tree, nvls, nvls-tree, collnet, pat or threshold; "
-             "per group: tp=nvls,dp=double-tree"},
+     .help = "the algorithm (default auto), or one per group, such as tp=nvls,dp=double-tree"},
     {.name = "threshold",
      .type = SETTING_SIZE,
      .offset = offsetof(CollectiveOptions, threshold_bytes),
@@ -50,6 +49,6 @@ const Setting NCCL_VARIABLES[] = {
      .type = SETTING_TEXT,
      .offset = offsetof(CollectiveOptions, nccl_max_channels),
      .placeholder = "N",
-     .help = "the most"},
+     .help = "the most channels of a communicator"},
     {0},
 };

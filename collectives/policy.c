@@ -28,19 +28,24 @@ unsigned algorithms_named(const char *name)
     return set;
 }
 
-static bool parse_algorithm(Pool *pool, const char *name, GroupPolicy *group, Error *error)
+const char *const *policy_algorithm_names(Pool *pool)
 {
-    *group = (GroupPolicy){true, strcasecmp(name, "threshold") == 0, algorithms_named(name)};
-    if (group->forced || group->by_threshold || strcasecmp(name, "auto") == 0)
-        return true;
     TextList names = {0};
     text_list_note(pool, &names, "auto");
     for (size_t i = 0; ALGORITHMS[i]; i++)
         text_list_note(pool, &names, "%s", ALGORITHMS[i]->name);
     text_list_note(pool, &names, "threshold");
     array_push(pool, &names, NULL);
+    return names.items;
+}
+
+static bool parse_algorithm(Pool *pool, const char *name, GroupPolicy *group, Error *error)
+{
+    *group = (GroupPolicy){true, strcasecmp(name, "threshold") == 0, algorithms_named(name)};
+    if (group->forced || group->by_threshold || strcasecmp(name, "auto") == 0)
+        return true;
     return bad_input(error, "'%.60s' is not an algorithm; use %s", name,
-                     word_list(pool, names.items));
+                     word_list(pool, policy_algorithm_names(pool)));
 }
 
 /* "ring", or "ring,tp=nvls": the most specific part holds, whatever the order. */

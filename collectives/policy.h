@@ -32,3 +32,6 @@ bool policy_from_options(Pool *pool, const CollectiveOptions *options, Policy *p
 
 /* The set of the algorithms with that name. */
 unsigned algorithms_named(const char *name);
+
+/* What --algo takes. Ends with NULL. */
+const char *const *policy_algorithm_names(Pool *pool);

@@ -118,7 +118,7 @@ static void warn_of_idle_keys(Topology *topology)
 {
     const Cluster *cluster = &topology->cluster;
     FabricKind kind = cluster->fabric.kind;
-    bool has_shape = kind == FABRIC_TORUS || kind == FABRIC_DRAGONFLY;
+    bool has_shape = fabric_has_shape(kind);
     const struct {
         bool is_idle;
         const char *warning;

@@ -3,6 +3,7 @@
 
 #include "sim/base/setting.h"
 #include "sim/gpu_spec.h"
+#include "topology/fabrics/table.h"
 #include "topology/nccl_costs.h"
 #include "topology/wiring.h"
 
@@ -24,14 +25,6 @@ typedef enum { INTERCONNECT_NVSWITCH, INTERCONNECT_NVLINK_MESH, INTERCONNECT_PCI
 typedef enum { MESH_FULL, MESH_CUBE, MESH_PAIRS } Mesh;
 typedef enum { TRANSPORT_IB, TRANSPORT_ROCE } Transport;
 typedef enum { ROUTING_ADAPTIVE, ROUTING_ECMP } Routing;
-typedef enum {
-    FABRIC_SINGLE_SWITCH,
-    FABRIC_FAT_TREE,
-    FABRIC_RAIL_OPTIMIZED,
-    FABRIC_RAIL_ONLY,
-    FABRIC_DRAGONFLY,
-    FABRIC_TORUS,
-} FabricKind;
 
 typedef struct {
     double bytes_per_ns; /* nominal, per GPU or NIC and per direction */
@@ -85,6 +78,8 @@ typedef struct {
     TextList notes; /* what had to be assumed */
 } Cluster;
 
+/* Ends with NULL. */
+const char *const *cluster_preset_names(Pool *pool);
 bool cluster_load(Pool *pool, const char *preset_or_path, Cluster *cluster, Error *error);
 bool cluster_set(Pool *pool, Cluster *cluster, const char *key, const char *value, Error *error);
 

@@ -8,8 +8,8 @@
 static const char *const LIBRARIES[] = {"nccl", "ideal", NULL};
 static const char *const INTERCONNECTS[] = {"nvswitch", "nvlink-mesh", "pcie", NULL};
 static const char *const MESHES[] = {"full", "cube", "pairs", NULL};
-static const char *const FABRICS[] = {
-    "single-switch", "fat-tree", "rail-optimized", "rail-only", "dragonfly", "torus", NULL};
+#define FABRIC_NAME(kind, name, build, has_shape) name,
+static const char *const FABRICS[] = {FABRIC_TABLE(FABRIC_NAME) NULL};
 static const char *const ROUTINGS[] = {"adaptive", "ecmp", NULL};
 static const char *const TRANSPORTS[] = {"ib", "roce", NULL};
 

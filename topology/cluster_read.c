@@ -209,6 +209,11 @@ static bool load(Loader *loader, const char *preset_or_path, const char *beside)
 
 /* NOLINTEND(misc-no-recursion) */
 
+const char *const *cluster_preset_names(Pool *pool)
+{
+    return embedded_names(pool, false);
+}
+
 bool cluster_load(Pool *pool, const char *preset_or_path, Cluster *cluster, Error *error)
 {
     *cluster = (Cluster){0};

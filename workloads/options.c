@@ -16,7 +16,7 @@ const Setting WORKLOAD_FLAGS[] = {
     {"repair", SETTING_FLAG, FIELD(repair),
      .help = "mend the known defects of AICB's generator, and list what changed"},
     {"schedule", SETTING_TEXT, FIELD(schedule), .placeholder = "NAME",
-     .help = "1f1b, gpipe, interleaved or zero-bubble (default: the file's, or else 1f1b)"},
+     .help = "the pipeline schedule (default: the file's, or else 1f1b)"},
     {"chunks", SETTING_COUNT, FIELD(chunks), .min = 1, .max = 1024, .placeholder = "N",
      .help = "model chunks per pipeline stage; above 1 implies --schedule interleaved"},
     {"seq-spread", SETTING_TEXT, FIELD(seq_spread), .placeholder = "SHARE",

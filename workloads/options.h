@@ -28,3 +28,6 @@ extern const Setting GENERATE_FLAGS[];
 /* Replaces each of the two shares that the options give. */
 bool options_override_spreads(Pool *pool, const WorkloadOptions *options, double *seq_spread,
                               double *expert_skew, Error *error);
+
+/* What --schedule takes. Ends with NULL. */
+const char *const *schedule_names(Pool *pool);

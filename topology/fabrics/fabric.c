@@ -5,17 +5,22 @@
 #include <stdlib.h>
 #include <strings.h>
 
-static FabricShape *const SHAPES[] = {
-    [FABRIC_SINGLE_SWITCH] = single_switch_build,   [FABRIC_FAT_TREE] = fat_tree_build,
-    [FABRIC_RAIL_OPTIMIZED] = rail_optimized_build, [FABRIC_RAIL_ONLY] = rail_only_build,
-    [FABRIC_DRAGONFLY] = dragonfly_build,           [FABRIC_TORUS] = torus_build,
-};
+#define FABRIC_ROW(kind, name, build, has_shape) {build, has_shape},
+static const struct {
+    FabricShape *build;
+    bool has_shape;
+} KINDS[] = {FABRIC_TABLE(FABRIC_ROW)};
+
+bool fabric_has_shape(FabricKind kind)
+{
+    return KINDS[kind].has_shape;
+}
 
 bool fabric_build(const FabricPlan *plan, Fabric *fabric, Error *error)
 {
     *fabric =
         (Fabric){.switch_of_port = pool_array(plan->graph->pool, int32_t, fabric_port_count(plan))};
-    return SHAPES[plan->cluster->fabric.kind](plan, fabric, error);
+    return KINDS[plan->cluster->fabric.kind].build(plan, fabric, error);
 }
 
 int32_t fabric_add_switches(const FabricPlan *plan, const char *series, int32_t count,

@@ -1,5 +1,5 @@
 /*
- * The network of one site. A shape is one file here and one row in fabric.c. It adds its switches
+ * The network of one site. A shape is one file here and one row in table.h. It adds its switches
  * and their links to the graph, says which switch each NIC's cable goes to, and routes between
  * those switches as if nothing were broken.
  */
@@ -46,8 +46,11 @@ struct Fabric {
 bool fabric_build(const FabricPlan *plan, Fabric *fabric, Error *error);
 
 typedef bool FabricShape(const FabricPlan *plan, Fabric *fabric, Error *error);
-FabricShape single_switch_build, fat_tree_build, rail_optimized_build, rail_only_build,
-    dragonfly_build, torus_build;
+#define FABRIC_DECLARATION(kind, name, build, has_shape) FabricShape build;
+FABRIC_TABLE(FABRIC_DECLARATION)
+
+/* Whether it reads fabric.shape. */
+bool fabric_has_shape(FabricKind kind);
 
 /* The switches that a file lists, which are in the graph already; a port is a NIC. */
 void listed_fabric_build(Graph *graph, int32_t port_count, Fabric *fabric);

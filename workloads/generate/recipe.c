@@ -39,7 +39,7 @@ const Setting GENERATE_FLAGS[] = {
     {"expert-tp", NUMBER(recipe.expert_tp, MAX_RANKS),
      .help = "tensor-parallel size of the experts (default: as --tp)"},
     {"schedule", SETTING_TEXT, AT(schedule), .placeholder = "NAME",
-     .help = "1f1b (default), gpipe, interleaved or zero-bubble"},
+     .help = "the pipeline schedule (default 1f1b)"},
     {"chunks", NUMBER(chunks, 1024),
      .help = "model chunks per pipeline stage; above 1 implies --schedule interleaved"},
     {"micro-batch", NUMBER(recipe.micro_batch, 1 << 16),

@@ -1,17 +1,22 @@
 #include "workloads/schedules/schedule.h"
 
-#include "sim/base/text.h"
+#include "workloads/options.h"
 
-const Schedule *const SCHEDULES[] = {
-    &SCHEDULE_1F1B, &SCHEDULE_GPIPE, &SCHEDULE_INTERLEAVED, &SCHEDULE_ZERO_BUBBLE, NULL,
-};
+#define ADDRESS(symbol) &(symbol),
+const Schedule *const SCHEDULES[] = {SCHEDULE_TABLE(ADDRESS) NULL};
+
+const char *const *schedule_names(Pool *pool)
+{
+    const char **names = pool_array(pool, const char *, COUNT_OF(SCHEDULES));
+    for (size_t i = 0; SCHEDULES[i]; i++)
+        names[i] = SCHEDULES[i]->name;
+    return names;
+}
 
 bool schedule_choose(Pool *pool, const char *name, int64_t chunks, const Schedule **schedule,
                      int32_t *chunk_count, Error *error)
 {
-    const char *names[COUNT_OF(SCHEDULES)] = {0};
-    for (size_t i = 0; SCHEDULES[i]; i++)
-        names[i] = SCHEDULES[i]->name;
+    const char *const *names = schedule_names(pool);
     int index = name ? word_index(name, names) : 0;
     if (index < 0 || !SCHEDULES[index])
         return bad_input(error, "'%.60s' is not a schedule; use %s", name, word_list(pool, names));

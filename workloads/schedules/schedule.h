@@ -35,7 +35,16 @@ typedef struct {
     bool has_chunks;
 } Schedule;
 
-extern const Schedule SCHEDULE_1F1B, SCHEDULE_GPIPE, SCHEDULE_INTERLEAVED, SCHEDULE_ZERO_BUBBLE;
+/* A schedule is one file here and one row of this table. The first is the default. */
+#define SCHEDULE_TABLE(ROW)                                                                        \
+    ROW(SCHEDULE_1F1B)                                                                             \
+    ROW(SCHEDULE_GPIPE)                                                                            \
+    ROW(SCHEDULE_INTERLEAVED)                                                                      \
+    ROW(SCHEDULE_ZERO_BUBBLE)
+
+#define SCHEDULE_DECLARATION(symbol) extern const Schedule symbol;
+SCHEDULE_TABLE(SCHEDULE_DECLARATION)
+
 /* Ends with NULL. */
 extern const Schedule *const SCHEDULES[];
 
