@@ -4,28 +4,33 @@
 #include "analyzer/read/read_profile.h"
 #include "analyzer/report/report.h"
 #include "api/guard.h"
+#include "api/result.h"
 #include "sim/base/output.h"
 
 struct cs_analysis {
     Pool *pool;
-    const char *path;
+    const char *title;
     Analysis *analysis;
+    const char *json[CS_VIEW_ALL + 1]; /* each written when it is first asked for */
 };
 
-static void *analyze(Pool *pool, const void *request, Error *error)
+static cs_analysis *analysis_handle(Pool *pool, const char *title, const Profile *profile)
 {
-    const ProfileRequest *wanted = request;
-    Profile profile;
-    if (!read_profile(pool, wanted, &profile, error))
-        return NULL;
     cs_analysis *handle = pool_new(pool, cs_analysis);
-    *handle = (cs_analysis){pool, text_copy(pool, wanted->path), analyze_profile(pool, &profile)};
+    *handle =
+        (cs_analysis){pool, text_copy(pool, title), .analysis = analyze_profile(pool, profile)};
     return handle;
 }
 
-cs_analysis *cs_analyze(const char *path, const cs_analysis_options *options, cs_error *error)
+typedef struct {
+    const char *path;
+    cs_analysis_options options;
+} Reading;
+
+static void *analyze_files(Pool *pool, const void *request, Error *error)
 {
-    cs_analysis_options given = options ? *options : (cs_analysis_options){0};
+    const Reading *reading = request;
+    cs_analysis_options given = reading->options;
     const int64_t sizes[] = {given.tp, given.cp, given.dp, given.pp, given.ep};
     for (size_t i = 0; i < COUNT_OF(sizes); i++) {
         if (sizes[i] < 0 || sizes[i] > MAX_RANKS) {
@@ -34,9 +39,35 @@ cs_analysis *cs_analyze(const char *path, const cs_analysis_options *options, cs
             return NULL;
         }
     }
-    ProfileRequest request = {
-        path, {given.tp, given.cp, given.dp, given.pp, given.ep, given.order}, given.step};
-    return guard_new_handle(analyze, &request, error);
+    ProfileRequest wanted = {
+        reading->path, {given.tp, given.cp, given.dp, given.pp, given.ep, given.order}, given.step};
+    Profile profile;
+    return read_profile(pool, &wanted, &profile, error)
+               ? analysis_handle(pool, reading->path, &profile)
+               : NULL;
+}
+
+cs_analysis *cs_analyze(const char *path, const cs_analysis_options *options, cs_error *error)
+{
+    Reading reading = {path, options ? *options : (cs_analysis_options){0}};
+    return GIVEN(path) ? guard_new_handle(analyze_files, &reading, error) : NULL;
+}
+
+static void *analyze_result(Pool *pool, const void *request, Error *error)
+{
+    (void)error;
+    const cs_result *result = request;
+    const Simulation *simulation = &result->simulation;
+    int32_t step = simulation->step_count - 1;
+    Profile profile = profile_of_statistics(pool, &simulation->request.job->strategy,
+                                            simulation_step(simulation, step), step);
+    profile.summary_json = text_copy(pool, result->summary_json);
+    return analysis_handle(pool, "simulated run", &profile);
+}
+
+cs_analysis *cs_result_analyze(const cs_result *result, cs_error *error)
+{
+    return GIVEN(result) ? guard_new_handle(analyze_result, result, error) : NULL;
 }
 
 void cs_analysis_free(cs_analysis *analysis)
@@ -45,37 +76,38 @@ void cs_analysis_free(cs_analysis *analysis)
         pool_destroy(analysis->pool);
 }
 
-int32_t cs_analysis_view_size(const cs_analysis *analysis, cs_view view)
+int64_t cs_analysis_view_size(const cs_analysis *analysis, cs_view view)
 {
     bool exists = view < CS_VIEW_ALL && analysis_has_view(analysis->analysis, (View)view);
     return exists ? analysis->analysis->views[view].element_count : 0;
 }
 
 typedef struct {
-    const Analysis *analysis;
-    unsigned view_mask;
-    Text *text;
+    cs_analysis *handle;
+    cs_view view;
 } JsonRequest;
 
 static bool write_json(Pool *pool, const void *request, Error *error)
 {
-    (void)pool;
-    (void)error;
     const JsonRequest *wanted = request;
-    analysis_write_json(wanted->analysis, wanted->view_mask, &(JsonWriter){.text = wanted->text},
-                        NULL);
+    cs_analysis *handle = wanted->handle;
+    cs_view view = wanted->view;
+    if (view != CS_VIEW_ALL && cs_analysis_view_size(handle, view) == 0)
+        return bad_input(error, "--view: this order has no such view; use tp, pp or dp");
+    if (handle->json[view])
+        return true;
+    Text text = {.pool = pool};
+    analysis_write_json(handle->analysis, view == CS_VIEW_ALL ? ~0U : 1U << view,
+                        &(JsonWriter){.text = &text}, NULL);
+    handle->json[view] = text.chars;
     return true;
 }
 
 const char *cs_analysis_json(cs_analysis *analysis, cs_view view, cs_error *error)
 {
-    if (view != CS_VIEW_ALL && cs_analysis_view_size(analysis, view) == 0) {
-        error_set(error, ERROR_BAD_INPUT, "--view: this order has no such view; use tp, pp or dp");
-        return NULL;
-    }
-    Text text = {.pool = analysis->pool};
-    JsonRequest request = {analysis->analysis, view == CS_VIEW_ALL ? ~0U : 1U << view, &text};
-    return guard_in_pool(analysis->pool, write_json, &request, error) ? text.chars : NULL;
+    bool written = GIVEN(analysis) &&
+                   guard_in_pool(analysis->pool, write_json, &(JsonRequest){analysis, view}, error);
+    return written ? analysis->json[view] : NULL;
 }
 
 typedef struct {
@@ -92,12 +124,13 @@ static bool write_report(Pool *pool, const void *request, Error *error)
     if (!stream)
         return false;
     report_write(pool,
-                 &(Report){wanted->handle->path, analysis, analysis->profile.summary_json, NULL},
+                 &(Report){wanted->handle->title, analysis, analysis->profile.summary_json, NULL},
                  stream);
     return output_commit(output, error);
 }
 
 bool cs_analysis_write_report(const cs_analysis *analysis, const char *path, cs_error *error)
 {
-    return guard_task(write_report, &(ReportRequest){analysis, path}, error);
+    return GIVEN(analysis) && GIVEN(path) &&
+           guard_task(write_report, &(ReportRequest){analysis, path}, error);
 }

@@ -186,5 +186,5 @@ static bool add_blame(Pool *pool, const void *argument, Error *error)
 
 bool cs_result_blame(cs_result *result, cs_error *error)
 {
-    return guard_in_pool(result->pool, add_blame, &result, error);
+    return GIVEN(result) && guard_in_pool(result->pool, add_blame, &result, error);
 }

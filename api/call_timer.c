@@ -5,13 +5,19 @@
 
 #include <string.h>
 
+const char *const *timed_collective_names(Pool *pool)
+{
+    const char **names = pool_copy(pool, COLLECTIVE_NAMES, COLLECTIVE_SEND + 1, sizeof *names);
+    names[COLLECTIVE_SEND] = NULL;
+    return names;
+}
+
 bool parse_collective(Pool *pool, const char *name, Collective *collective, Error *error)
 {
     Text plain = {.pool = pool};
     for (const char *at = name; *at && strcmp(at, "_perf") != 0; at++)
         text_append_bytes(&plain, at, *at != '_' && *at != '-');
-    const char **names = pool_copy(pool, COLLECTIVE_NAMES, COLLECTIVE_SEND + 1, sizeof *names);
-    names[COLLECTIVE_SEND] = NULL;
+    const char *const *names = timed_collective_names(pool);
     int index = word_index(text_string(&plain), names);
     if (index < 0)
         return bad_input(error, "'%.60s' is not a collective; use %s", name,

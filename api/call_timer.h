@@ -31,5 +31,8 @@ bool call_timer_time(CallTimer *timer, Call call, CallTime *time, Error *error);
 bool call_timer_run(CallTimer *timer, const Call *call, const Choice *choice,
                     const SliceObserver *observer, int64_t *time_ns, Error *error);
 
+/* Those that users can ask for. Ends with NULL. */
+const char *const *timed_collective_names(Pool *pool);
+
 /* Takes nccl-tests' names too, such as all_reduce_perf. */
 bool parse_collective(Pool *pool, const char *name, Collective *collective, Error *error);

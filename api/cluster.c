@@ -5,13 +5,13 @@
 static void *load(Pool *pool, const void *preset_or_path, Error *error)
 {
     cs_cluster *handle = pool_new(pool, cs_cluster);
-    handle->pool = pool;
+    handle->memory = shared_pool_create(pool);
     return cluster_load(pool, preset_or_path, &handle->cluster, error) ? handle : NULL;
 }
 
 cs_cluster *cs_cluster_load(const char *preset_or_path, cs_error *error)
 {
-    return guard_new_handle(load, preset_or_path, error);
+    return GIVEN(preset_or_path) ? guard_new_handle(load, preset_or_path, error) : NULL;
 }
 
 typedef struct {
@@ -28,11 +28,13 @@ static bool set(Pool *pool, const void *request, Error *error)
 
 bool cs_cluster_set(cs_cluster *cluster, const char *key, const char *value, cs_error *error)
 {
-    return guard_in_pool(cluster->pool, set, &(Override){&cluster->cluster, key, value}, error);
+    return GIVEN(cluster) && GIVEN(key) && GIVEN(value) &&
+           guard_in_pool(cluster->memory->pool, set, &(Override){&cluster->cluster, key, value},
+                         error);
 }
 
 void cs_cluster_free(cs_cluster *cluster)
 {
     if (cluster)
-        pool_destroy(cluster->pool);
+        shared_pool_release(cluster->memory);
 }

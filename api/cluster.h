@@ -1,9 +1,10 @@
 #pragma once
 
+#include "api/shared_pool.h"
 #include "collsim/cluster.h"
 #include "topology/cluster.h"
 
 struct cs_cluster {
-    Pool *pool;
+    SharedPool *memory;
     Cluster cluster;
 };

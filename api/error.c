@@ -16,10 +16,10 @@ void cs_error_free(cs_error *error)
 
 cs_status cs_error_status(const cs_error *error)
 {
-    return (cs_status)error->kind;
+    return error ? (cs_status)error->kind : CS_CANNOT_FINISH;
 }
 
 const char *cs_error_message(const cs_error *error)
 {
-    return error->message;
+    return error ? error->message : "out of memory";
 }

@@ -161,6 +161,10 @@ static void *explain(Pool *pool, const void *argument, Error *error)
 cs_document *cs_explain(const char *collective, int64_t gpus, int64_t bytes,
                         const cs_cluster *cluster, const cs_options *options, cs_error *error)
 {
+    if (!GIVEN(collective) || !GIVEN(cluster))
+        return NULL;
     return guard_new_handle(
-        explain, &(Question){collective, gpus, bytes, &cluster->cluster, options}, error);
+        explain,
+        &(Question){collective, gpus, bytes, &cluster->cluster, options_or_defaults(options)},
+        error);
 }

@@ -186,9 +186,7 @@ static void *read_back(Pool *pool, const void *request, Error *error)
     if (!text_file_decode(pool, source->generated->workload.path, source->text,
                           strlen(source->text), &file, error))
         return NULL;
-    cs_workload *handle = pool_new(pool, cs_workload);
-    *handle = (cs_workload){pool, workload_parse(pool, &file, &(WorkloadOptions){0}, error)};
-    return handle->workload ? handle : NULL;
+    return workload_handle(pool, workload_parse(pool, &file, &(WorkloadOptions){0}, error));
 }
 
 cs_workload *cs_generated_workload(cs_generated *generated, cs_error *error)

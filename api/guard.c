@@ -1,15 +1,38 @@
 #include "api/guard.h"
 
-static bool out_of_memory(Error *error)
+#include <locale.h>
+
+void guard_missing(const char *function, const char *argument, Error *error)
 {
-    return cannot_finish(error, "out of memory; simulate fewer GPUs or use a larger machine");
+    if (error)
+        error_set(error, ERROR_BAD_INPUT, "%s: %s is NULL; check the call that should have made it",
+                  function, argument);
 }
 
-bool guard_in_pool(Pool *pool, Task *work, const void *request, Error *error)
+static bool out_of_memory(Error *error)
+{
+    return error &&
+           cannot_finish(error, "out of memory; simulate fewer GPUs or use a larger machine");
+}
+
+static bool catch_exhaustion(Pool *pool, Task *work, const void *request, Error *error)
 {
     if (POOL_EXHAUSTED(pool))
         return out_of_memory(error);
     return work(pool, request, error);
+}
+
+bool guard_in_pool(Pool *pool, Task *work, const void *request, Error *error)
+{
+    Error unread;
+    locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
+    if (!plain)
+        return out_of_memory(error);
+    locale_t hosts = uselocale(plain);
+    bool done = catch_exhaustion(pool, work, request, error ? error : &unread);
+    uselocale(hosts);
+    freelocale(plain);
+    return done;
 }
 
 bool guard_task(Task *work, const void *request, Error *error)

@@ -1,4 +1,7 @@
-/* What every public function does on entry: turn running out of memory into an error. */
+/*
+ * What every public function does on entry: turn running out of memory into an error, and put the
+ * thread in the C locale, whatever the host program chose. `error` may be NULL.
+ */
 #pragma once
 
 #include "sim/base/error.h"
@@ -17,3 +20,7 @@ bool guard_task(Task *work, const void *request, Error *error);
 
 /* Runs work in a handle's own pool. */
 bool guard_in_pool(Pool *pool, Task *work, const void *request, Error *error);
+
+/* Whether a public function's argument is there. If it is NULL, fills that function's `error`. */
+#define GIVEN(argument) ((argument) != NULL || (guard_missing(__func__, #argument, error), false))
+void guard_missing(const char *function, const char *argument, Error *error);

@@ -72,14 +72,45 @@ void cs_options_free(cs_options *options)
         pool_destroy(options->pool);
 }
 
+const cs_options *options_or_defaults(const cs_options *options)
+{
+    static const cs_options DEFAULTS = {0};
+    return options ? options : &DEFAULTS;
+}
+
+static void copy_strings(Pool *pool, SettingType type, void *field)
+{
+    const char **text = field;
+    if (type == SETTING_TEXT && *text)
+        *text = text_copy(pool, *text);
+    if (type != SETTING_LIST)
+        return;
+    TextList *list = field;
+    TextList original = *list;
+    *list = (TextList){0};
+    for (size_t i = 0; i < original.count; i++)
+        array_push(pool, list, text_copy(pool, original.items[i]));
+}
+
+const cs_options *options_copy(Pool *pool, const cs_options *options)
+{
+    cs_options *copy = pool_copy(pool, options, 1, sizeof *options);
+    copy->pool = pool;
+    for (size_t table = 0; table < COUNT_OF(TABLES); table++)
+        for (const Setting *flag = TABLES[table].flags; flag->name; flag++)
+            copy_strings(pool, flag->type,
+                         (char *)copy + TABLES[table].record_offset + flag->offset);
+    return copy;
+}
+
 bool cs_option_at(size_t index, cs_option_info *info)
 {
     for (size_t table = 0; table < COUNT_OF(TABLES); table++) {
         for (const Setting *flag = TABLES[table].flags; flag->name; flag++) {
             if (index-- > 0)
                 continue;
-            *info =
-                (cs_option_info){flag->name, flag->placeholder, flag->help, TABLES[table].group};
+            *info = (cs_option_info){flag->name, flag->placeholder, flag->help, flag->choices,
+                                     TABLES[table].group};
             return true;
         }
     }
@@ -114,5 +145,6 @@ static bool assign(Pool *pool, const void *request, Error *error)
 
 bool cs_options_set(cs_options *options, const char *name, const char *value, cs_error *error)
 {
-    return guard_in_pool(options->pool, assign, &(Assignment){options, name, value}, error);
+    return GIVEN(options) && GIVEN(name) && GIVEN(value) &&
+           guard_in_pool(options->pool, assign, &(Assignment){options, name, value}, error);
 }

@@ -17,3 +17,9 @@ struct cs_options {
     int64_t seed;
     Progress progress;
 };
+
+/* What a public function makes of NULL. */
+const cs_options *options_or_defaults(const cs_options *options);
+
+/* A copy that shares nothing with the original. */
+const cs_options *options_copy(Pool *pool, const cs_options *options);

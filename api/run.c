@@ -4,26 +4,30 @@
 #include "api/workload.h"
 
 typedef struct {
-    const Workload *workload;
-    const Cluster *cluster;
+    const cs_workload *workload;
+    const cs_cluster *cluster;
     const cs_options *options;
 } RunRequest;
 
 static void *run(Pool *pool, const void *argument, Error *error)
 {
     const RunRequest *request = argument;
-    const Cluster *cluster = request->cluster;
+    /* Blame and traces simulate again, by when the caller may have changed or freed its handles. */
+    shared_pool_hold(request->workload->memory, pool);
+    shared_pool_hold(request->cluster->memory, pool);
+    const Cluster *cluster = pool_copy(pool, &request->cluster->cluster, 1, sizeof *cluster);
+    const cs_options *options = options_copy(pool, request->options);
     cs_result *result = pool_new(pool, cs_result);
     result->pool = pool;
     BuildContext context = {.gpu = &cluster->gpu,
                             .gpus_per_node = (int32_t)cluster->node.gpus,
-                            .seed = (uint64_t)request->options->seed};
+                            .seed = (uint64_t)options->seed};
     result->workload =
-        workload_build(pool, request->workload, &request->options->workload, &context, error);
+        workload_build(pool, request->workload->workload, &options->workload, &context, error);
     if (!result->workload)
         return NULL;
     SimulationRequest wanted = {
-        .job = workload_job(result->workload), .cluster = cluster, .options = request->options};
+        .job = workload_job(result->workload), .cluster = cluster, .options = options};
     if (!simulate(pool, &wanted, &result->simulation, error))
         return NULL;
     result->summary_json = summary_to_json(pool, result);
@@ -33,7 +37,9 @@ static void *run(Pool *pool, const void *argument, Error *error)
 cs_result *cs_run(const cs_workload *workload, const cs_cluster *cluster, const cs_options *options,
                   cs_error *error)
 {
-    return guard_new_handle(run, &(RunRequest){workload->workload, &cluster->cluster, options},
+    if (!GIVEN(workload) || !GIVEN(cluster))
+        return NULL;
+    return guard_new_handle(run, &(RunRequest){workload, cluster, options_or_defaults(options)},
                             error);
 }
 
@@ -48,7 +54,17 @@ int64_t cs_result_iteration_ns(const cs_result *result)
     return simulation_iteration_ns(&result->simulation);
 }
 
-int64_t cs_result_simulated_ranks(const cs_result *result)
+int64_t cs_result_rank_count(const cs_result *result)
+{
+    return result->simulation.request.job->rank_count;
+}
+
+int64_t cs_result_step_count(const cs_result *result)
+{
+    return result->simulation.step_count;
+}
+
+int64_t cs_result_simulated_rank_count(const cs_result *result)
 {
     return result->simulation.outcome.simulated_ranks;
 }

@@ -44,7 +44,7 @@ static bool check(Pool *pool, const void *argument, Error *error)
 
 bool cs_outputs_check(const cs_outputs *outputs, cs_error *error)
 {
-    return guard_task(check, outputs, error);
+    return GIVEN(outputs) && guard_task(check, outputs, error);
 }
 
 typedef struct {
@@ -141,21 +141,9 @@ static void *write_outputs(Pool *pool, const void *argument, Error *error)
     return document_end(document);
 }
 
-cs_document *cs_result_write_outputs(const cs_result *result, const cs_outputs *outputs,
-                                     cs_error *error)
+cs_document *cs_result_write(const cs_result *result, const cs_outputs *outputs, cs_error *error)
 {
+    if (!GIVEN(result) || !GIVEN(outputs))
+        return NULL;
     return guard_new_handle(write_outputs, &(Writing){result, outputs}, error);
-}
-
-bool cs_result_folder_check(const char *path, cs_error *error)
-{
-    return cs_outputs_check(&(cs_outputs){.folder = path}, error);
-}
-
-bool cs_result_write(const cs_result *result, const char *path, cs_error *error)
-{
-    cs_document *notes = cs_result_write_outputs(result, &(cs_outputs){.folder = path}, error);
-    bool written = notes != NULL;
-    cs_document_free(notes);
-    return written;
 }

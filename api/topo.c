@@ -60,10 +60,13 @@ static void *describe(Pool *pool, const void *context, Error *error)
     return topo;
 }
 
-cs_topo *cs_topo_describe(const cs_cluster *cluster, const cs_options *options,
-                          const cs_topo_request *request, cs_error *error)
+cs_topo *cs_topo_describe(const cs_topo_request *request, const cs_cluster *cluster,
+                          const cs_options *options, cs_error *error)
 {
-    return guard_new_handle(describe, &(Inputs){&cluster->cluster, options, request}, error);
+    if (!GIVEN(request) || !GIVEN(cluster))
+        return NULL;
+    return guard_new_handle(
+        describe, &(Inputs){&cluster->cluster, options_or_defaults(options), request}, error);
 }
 
 const char *cs_topo_json(const cs_topo *topo)

@@ -3,6 +3,15 @@
 #include "api/guard.h"
 #include "api/options.h"
 
+cs_workload *workload_handle(Pool *pool, Workload *workload)
+{
+    if (!workload)
+        return NULL;
+    cs_workload *handle = pool_new(pool, cs_workload);
+    *handle = (cs_workload){shared_pool_create(pool), workload};
+    return handle;
+}
+
 typedef struct {
     const char *path;
     const cs_options *options;
@@ -11,19 +20,19 @@ typedef struct {
 static void *load(Pool *pool, const void *request, Error *error)
 {
     const Loading *loading = request;
-    cs_workload *handle = pool_new(pool, cs_workload);
-    *handle =
-        (cs_workload){pool, workload_read(pool, loading->path, &loading->options->workload, error)};
-    return handle->workload ? handle : NULL;
+    return workload_handle(pool,
+                           workload_read(pool, loading->path, &loading->options->workload, error));
 }
 
 cs_workload *cs_workload_load(const char *path, const cs_options *options, cs_error *error)
 {
-    return guard_new_handle(load, &(Loading){path, options}, error);
+    if (!GIVEN(path))
+        return NULL;
+    return guard_new_handle(load, &(Loading){path, options_or_defaults(options)}, error);
 }
 
 void cs_workload_free(cs_workload *workload)
 {
     if (workload)
-        pool_destroy(workload->pool);
+        shared_pool_release(workload->memory);
 }

@@ -1,5 +1,7 @@
 #include "cli/arguments.h"
 
+#include "api/front_end.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -26,16 +28,6 @@ static const Setting OUTPUT_FLAGS[] = {
     {0},
 };
 
-typedef struct {
-    const char *name;
-    const char *placeholder;
-    const char *help;
-    const Setting *setting; /* NULL for an option of the library */
-    bool is_own;
-} Flag;
-
-typedef ARRAY(Flag) Flags;
-
 static const Flag *find_flag(const Flags *flags, const char *name)
 {
     for (size_t i = 0; i < flags->count; i++)
@@ -47,11 +39,12 @@ static const Flag *find_flag(const Flags *flags, const char *name)
 static void add_settings(Pool *pool, Flags *flags, const Setting *table, bool is_own)
 {
     for (; table && table->name; table++)
-        array_push(pool, flags,
-                   (Flag){table->name, table->placeholder, table->help, table, is_own});
+        array_push(
+            pool, flags,
+            (Flag){table->name, table->placeholder, table->help, table->choices, table, is_own});
 }
 
-static Flags flags_of(Pool *pool, const Command *command)
+Flags arguments_flags(Pool *pool, const Command *command)
 {
     Flags flags = {0};
     add_settings(pool, &flags, command->flags, true);
@@ -59,12 +52,13 @@ static Flags flags_of(Pool *pool, const Command *command)
     cs_option_info info;
     for (size_t i = 0; cs_option_at(i, &info); i++)
         if ((command->option_groups & info.group) && !find_flag(&flags, info.name))
-            array_push(pool, &flags, (Flag){info.name, info.placeholder, info.help, NULL, false});
+            array_push(pool, &flags,
+                       (Flag){info.name, info.placeholder, info.help, info.choices, NULL, false});
     add_settings(pool, &flags, OUTPUT_FLAGS, false);
     return flags;
 }
 
-static const char *dashes(const char *name)
+const char *arguments_dashes(const char *name)
 {
     return name[1] ? "--" : "-";
 }
@@ -77,7 +71,7 @@ static bool unknown_flag(Pool *pool, const Command *command, const Flags *flags,
         names[i] = flags->items[i].name;
     const char *nearest = word_nearest(name, names);
     return bad_input(error, "%s has no flag '%.60s'; the nearest is %s%s (see collsim %s --help)",
-                     command->name, name, dashes(nearest), nearest, command->name);
+                     command->name, name, arguments_dashes(nearest), nearest, command->name);
 }
 
 static bool store(Invocation *invocation, const Flag *flag, const char *value, Error *error)
@@ -89,7 +83,7 @@ static bool store(Invocation *invocation, const Flag *flag, const char *value, E
     }
     void *record = flag->is_own ? invocation->flags : invocation;
     return setting_parse(invocation->pool, flag->setting, value, record, error) ||
-           failed_in(error, "%s%s", dashes(flag->name), flag->name);
+           failed_in(error, "%s%s", arguments_dashes(flag->name), flag->name);
 }
 
 /* Takes "--name value", "--name=value", "-n value" or "-nvalue", and moves past it. */
@@ -176,7 +170,7 @@ bool arguments_parse(Pool *pool, const Command *command, char *const *words, Inv
     if (!invocation->options)
         return false;
     pool_adopt(pool, invocation->options, free_options);
-    Flags flags = flags_of(pool, command);
+    Flags flags = arguments_flags(pool, command);
     bool flags_ended = false;
     while (*words) {
         if (flags_ended || (*words)[0] != '-' || !(*words)[1]) {
@@ -191,6 +185,13 @@ bool arguments_parse(Pool *pool, const Command *command, char *const *words, Inv
     return check_operands(command, &invocation->operands, error) &&
            take_environment(command, invocation, error) &&
            (!command->takes_cluster || load_cluster(invocation, error));
+}
+
+const char *arguments_flag_help(Pool *pool, const Flag *flag)
+{
+    const char *const *names = front_end_names(pool, flag->name);
+    return names ? text_format(pool, "%s; a name is %s", flag->help, word_list(pool, names))
+                 : flag->help;
 }
 
 static void print_wrapped(const char *text, int indent)
@@ -214,13 +215,13 @@ void arguments_print_help(Pool *pool, const Command *command)
     enum { FLAG_WIDTH = 24 };
     printf("Usage: collsim %s %s%s[flags]\n\n%s.\n\nFlags:\n", command->name, command->operands,
            *command->operands ? " " : "", command->summary);
-    Flags flags = flags_of(pool, command);
+    Flags flags = arguments_flags(pool, command);
     for (size_t i = 0; i < flags.count; i++) {
         const Flag *flag = &flags.items[i];
         printf("  %-*s ", FLAG_WIDTH,
-               text_format(pool, "%s%s %s", dashes(flag->name), flag->name,
+               text_format(pool, "%s%s %s", arguments_dashes(flag->name), flag->name,
                            flag->placeholder ? flag->placeholder : ""));
-        print_wrapped(flag->help, FLAG_WIDTH + 3);
+        print_wrapped(arguments_flag_help(pool, flag), FLAG_WIDTH + 3);
     }
     printf("\nExample:\n  %s\n", command->example);
 }

@@ -80,7 +80,7 @@ static bool run(const Invocation *invocation, Error *error)
     pool_adopt(invocation->pool, result, free_result);
     if (flags->blame && !cs_result_blame(result, error))
         return false;
-    cs_document *written = cs_result_write_outputs(result, &outputs, error);
+    cs_document *written = cs_result_write(result, &outputs, error);
     if (!written)
         return false;
     pool_adopt(invocation->pool, written, free_document);
@@ -96,7 +96,7 @@ static bool run(const Invocation *invocation, Error *error)
     print_warnings(summary);
     if (flags->effort)
         fprintf(stderr, "note: simulated %s classes of rank in %s events\n",
-                format_count(cs_result_simulated_ranks(result)).text,
+                format_count(cs_result_simulated_rank_count(result)).text,
                 format_count(cs_result_event_count(result)).text);
     return true;
 }

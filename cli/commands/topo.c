@@ -147,7 +147,7 @@ static bool run(const Invocation *invocation, Error *error)
         .gpus = flags->gpus, .lists_links = flags->links, .draws = flags->svg_path != NULL};
     if (!read_route(invocation, &request, error))
         return false;
-    cs_topo *topo = cs_topo_describe(invocation->cluster, invocation->options, &request, error);
+    cs_topo *topo = cs_topo_describe(&request, invocation->cluster, invocation->options, error);
     if (!topo)
         return false;
     pool_adopt(invocation->pool, topo, free_topo);

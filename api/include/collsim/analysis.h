@@ -1,6 +1,6 @@
 #pragma once
 
-#include "collsim/error.h"
+#include "collsim/run.h"
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -11,21 +11,23 @@ typedef struct cs_analysis cs_analysis;
 /* What is left zero or NULL is taken from the files. */
 typedef struct {
     int64_t tp, cp, dp, pp, ep;
-    const char *order;
-    const char *step; /* a number, "all" or "last" (the default) */
+    const char *order; /* such as "tp-cp-dp-pp" */
+    const char *step;  /* a number, "all" or "last" (the default) */
 } cs_analysis_options;
 
-/* `path` is a result folder, a CSV table of ranks, or a profiler's folder. Options may be NULL. */
+/* `path` is a result folder, a CSV table of ranks, or a profiler's folder. */
 cs_analysis *cs_analyze(const char *path, const cs_analysis_options *options, cs_error *error);
+/* The same for the last step of a result, with no files. */
+cs_analysis *cs_result_analyze(const cs_result *result, cs_error *error);
 void cs_analysis_free(cs_analysis *analysis);
 
 /* One element of each is a rank, a TP group, one stage of a replica, and a whole replica. */
 typedef enum { CS_VIEW_TP, CS_VIEW_CP, CS_VIEW_PP, CS_VIEW_DP, CS_VIEW_ALL } cs_view;
 
 /* How many elements the view has; 0 if the framework has no such view. */
-int32_t cs_analysis_view_size(const cs_analysis *analysis, cs_view view);
+int64_t cs_analysis_view_size(const cs_analysis *analysis, cs_view view);
 
-/* The findings, with the elements of one view or of all. */
+/* What `collsim analyze --json` prints: the findings, with the elements of one view or of all. */
 const char *cs_analysis_json(cs_analysis *analysis, cs_view view, cs_error *error);
 
 /* One HTML page that needs nothing else. */

@@ -5,25 +5,29 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-/* Everything besides the cluster and the workload that can change a result. */
+/* Everything besides the cluster and the workload that can change a result. NULL is the defaults.
+ */
 typedef struct cs_options cs_options;
 
 cs_options *cs_options_new(cs_error *error);
 /* Names and values are those of the command line, without the dashes: "algo", "ring". */
 bool cs_options_set(cs_options *options, const char *name, const char *value, cs_error *error);
-/* Has `report` called every few milliseconds of a simulation. If it returns false, the simulation
- * fails with CS_CANNOT_FINISH. */
+/*
+ * Has `report` called every few milliseconds of a simulation, and of those that its result runs
+ * later for blame or a trace. If it returns false, the simulation fails with CS_CANNOT_FINISH.
+ */
 void cs_options_set_progress(cs_options *options, bool (*report)(void *context, double share_done),
                              void *context);
 void cs_options_free(cs_options *options);
 
+/* Which calls read an option. The values are bits, so that groups can be combined. */
 typedef enum {
-    CS_OPTIONS_WORKLOAD = 1,
-    CS_OPTIONS_SCENARIO = 2,
-    CS_OPTIONS_COLLECTIVE = 4,
-    CS_OPTIONS_SIMULATION = 8,
+    CS_OPTIONS_WORKLOAD = 1,   /* how a workload is read and scheduled */
+    CS_OPTIONS_SCENARIO = 2,   /* placement and faults */
+    CS_OPTIONS_COLLECTIVE = 4, /* algorithms, protocols and fidelity */
+    CS_OPTIONS_SIMULATION = 8, /* iterations and jitter */
     CS_OPTIONS_SEED = 16,
-    CS_OPTIONS_GENERATE = 32,
+    CS_OPTIONS_GENERATE = 32,    /* the model and its layout */
     CS_OPTIONS_ENVIRONMENT = 64, /* NCCL's variables, which the caller passes on */
 } cs_option_group;
 
@@ -31,9 +35,12 @@ typedef struct {
     const char *name;
     const char *placeholder; /* NULL for a switch, whose values are "true" and "false" */
     const char *help;
+    const char *const *choices; /* ends with NULL; NULL unless the value is one of a few words */
     cs_option_group group;
 } cs_option_info;
 
-/* Lists the options, a name once for each group that it is in: false once `index` is past the last.
+/*
+ * Lists the options, for a front end or a binding; false once `index` is past the last. A name
+ * comes once for each group that it is in.
  */
 bool cs_option_at(size_t index, cs_option_info *info);

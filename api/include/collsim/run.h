@@ -7,20 +7,40 @@
 
 typedef struct cs_result cs_result;
 
-/* Simulates a training iteration. The three inputs must outlive the result, unchanged. */
+/* Simulates a training iteration. The inputs may be changed or freed afterwards. */
 cs_result *cs_run(const cs_workload *workload, const cs_cluster *cluster, const cs_options *options,
                   cs_error *error);
 void cs_result_free(cs_result *result);
 
 /* Of the last step. */
 int64_t cs_result_iteration_ns(const cs_result *result);
-/* What the simulation cost: ranks that cannot be told apart are simulated once. */
-int64_t cs_result_simulated_ranks(const cs_result *result);
-int64_t cs_result_event_count(const cs_result *result);
-/* What summary.json holds. */
+int64_t cs_result_rank_count(const cs_result *result);
+/* 1 unless the option "iterations" asks for more. */
+int64_t cs_result_step_count(const cs_result *result);
+/* What summary.json holds. Read its "warnings". */
 const char *cs_result_json(const cs_result *result);
 
-/* Whether cs_result_write could write there, for asking before a long run. */
-bool cs_result_folder_check(const char *path, cs_error *error);
-/* Writes the result folder, whole or not at all. It replaces an earlier result and nothing else. */
-bool cs_result_write(const cs_result *result, const char *path, cs_error *error);
+/* What the simulation cost: ranks that cannot be told apart are simulated once. */
+int64_t cs_result_simulated_rank_count(const cs_result *result);
+int64_t cs_result_event_count(const cs_result *result);
+
+/* One rank in one step. From computing_ns on, these are the columns of ranks.csv. */
+typedef struct {
+    int64_t start_ns, end_ns; /* since the run began */
+    int64_t computing_ns;
+    int64_t communication_ns;
+    int64_t overlapped_ns;                  /* communication beside compute */
+    int64_t not_overlapped_ns;              /* the rest of it */
+    int64_t not_overlapped_excl_receive_ns; /* that, less the bubble */
+    int64_t free_ns;
+    int64_t stage_ns;                          /* the step, less the bubble */
+    int64_t bubble_ns;                         /* waiting for another pipeline stage */
+    int64_t preparing_ns;                      /* 0, as the host is not simulated */
+    int64_t tp_ns, cp_ns, dp_ns, pp_ns, ep_ns; /* in each kind of group, waiting included */
+} cs_rank_statistics;
+
+enum { CS_LAST_STEP = -1 };
+
+/* Ranks and steps count from 0. */
+bool cs_result_rank(const cs_result *result, int64_t rank, int64_t step,
+                    cs_rank_statistics *statistics, cs_error *error);

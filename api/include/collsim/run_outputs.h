@@ -8,7 +8,7 @@ bool cs_result_blame(cs_result *result, cs_error *error);
 
 /* Any may be NULL. */
 typedef struct {
-    const char *folder;      /* as cs_result_write makes it */
+    const char *folder;      /* as --out; it replaces an earlier result and nothing else */
     const char *trace_path;  /* a timeline for Perfetto */
     const char *trace_ranks; /* "all" or such as "0-7,64"; by default a few from each stage */
     const char *report_path; /* one HTML page */
@@ -22,5 +22,4 @@ bool cs_outputs_check(const cs_outputs *outputs, cs_error *error);
  * Writes them all or none, and returns a document with any "notes". A trace or a report simulates
  * the run once more, to watch the ranks that turned out to matter.
  */
-cs_document *cs_result_write_outputs(const cs_result *result, const cs_outputs *outputs,
-                                     cs_error *error);
+cs_document *cs_result_write(const cs_result *result, const cs_outputs *outputs, cs_error *error);

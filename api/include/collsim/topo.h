@@ -11,15 +11,15 @@ typedef struct cs_topo cs_topo;
 typedef struct {
     int64_t gpus; /* 0: an imported file's GPUs, or one node's, or as many as the route needs */
     bool lists_links;
-    bool has_route;
+    bool has_route; /* describe the route between the next two */
     int64_t route_from_gpu;
     int64_t route_to_gpu;
-    bool draws;
+    bool draws; /* for cs_topo_svg */
 } cs_topo_request;
 
-/* The cluster and the options may be freed afterwards. */
-cs_topo *cs_topo_describe(const cs_cluster *cluster, const cs_options *options,
-                          const cs_topo_request *request, cs_error *error);
+/* What `collsim topo` does. Of the options, the placement, faults and seed count. */
+cs_topo *cs_topo_describe(const cs_topo_request *request, const cs_cluster *cluster,
+                          const cs_options *options, cs_error *error);
 const char *cs_topo_json(const cs_topo *topo);
 /* A cluster file with every key written out. */
 const char *cs_topo_cluster_file(const cs_topo *topo);

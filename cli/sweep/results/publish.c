@@ -1,7 +1,7 @@
 #include "cli/sweep/results/publish.h"
 
+#include "api/front_end.h"
 #include "cli/sweep/results/formats.h"
-#include "collsim.h"
 #include "sim/base/embedded.h"
 #include "sim/base/output.h"
 #include "sim/base/quantity.h"
@@ -17,8 +17,7 @@ static void write_page(const char *json, FILE *stream)
 {
     const char *const styles[] = {web_file("sweep.css"), NULL};
     const char *const scripts[] = {web_file("plot.js"), web_file("sweep.js"), NULL};
-    cs_page_write(&(cs_page){"collsim sweep", web_file("sweep.html"), styles, scripts, json},
-                  stream);
+    page_write(&(Page){"collsim sweep", web_file("sweep.html"), styles, scripts, json}, stream);
 }
 
 static bool write_files(const Folder *folder, const Ranking *ranking, const char *json,

@@ -1,0 +1,6 @@
+#include "collsim.h"
+
+const char *cs_version(void)
+{
+    return COLLSIM_VERSION;
+}
