@@ -1,5 +1,6 @@
 cmake_minimum_required(VERSION 3.18)
-project(collsim VERSION 0.1.0 LANGUAGES C)
+project(collsim VERSION 0.1.0 LANGUAGES C
+        DESCRIPTION "Discrete-event simulator of GPU collective communication")
 
 option(COLLSIM_TESTS "Build the tests, if cmocka is installed" ON)
 option(COLLSIM_WERROR "Treat warnings as errors" OFF)
@@ -32,19 +33,25 @@ find_package(EXPAT REQUIRED)
 find_library(CJSON_LIBRARY cjson REQUIRED)
 find_library(EV_LIBRARY ev REQUIRED)
 
+include(GNUInstallDirs)
 include(sim/base/embed.cmake)
 
 set(library_folders sim topology collectives workloads analyzer api)
 list(TRANSFORM library_folders APPEND /*.c OUTPUT_VARIABLE library_patterns)
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS ${library_patterns})
 add_library(collsim_core STATIC ${library_sources})
+# The shared library is linked from the same objects.
+set_target_properties(collsim_core PROPERTIES POSITION_INDEPENDENT_CODE ON)
+target_compile_options(collsim_core PRIVATE -fno-semantic-interposition)
 target_include_directories(collsim_core PUBLIC ${PROJECT_SOURCE_DIR} api/include)
 target_link_libraries(collsim_core PUBLIC ${CJSON_LIBRARY} GSL::gsl EXPAT::EXPAT m)
 foreach(folder IN LISTS library_folders)
   include(${folder}/data.cmake OPTIONAL)
 endforeach()
 
+add_subdirectory(api)
 add_subdirectory(cli)
+include(cli/package.cmake)
 
 if(COLLSIM_TESTS)
   enable_testing()

@@ -11,14 +11,19 @@ file(CONFIGURE OUTPUT command_table.c CONTENT
      "#include \"cli/command.h\"\n${declarations}const Command *const COMMANDS[] = {${rows}NULL};\n")
 
 file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS *.c)
-list(FILTER cli_sources EXCLUDE REGEX "/sweep/mpi/relay\\.c$")
-add_executable(collsim ${cli_sources} ${CMAKE_CURRENT_BINARY_DIR}/command_table.c)
-target_link_libraries(collsim PRIVATE collsim_core ${EV_LIBRARY})
+list(FILTER cli_sources EXCLUDE REGEX "/cli/(main\\.c|manual/[^/]*|sweep/mpi/relay\\.c)$")
+add_library(collsim_commands OBJECT ${cli_sources} ${CMAKE_CURRENT_BINARY_DIR}/command_table.c)
+target_link_libraries(collsim_commands PUBLIC collsim_core ${EV_LIBRARY})
+add_executable(collsim main.c)
+target_link_libraries(collsim PRIVATE collsim_commands)
 set_target_properties(collsim PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
-embed_files(collsim SWEEP_WEB_FILES ${CMAKE_CURRENT_SOURCE_DIR}/sweep/results/web *.html *.css *.js)
+embed_files(collsim_commands SWEEP_WEB_FILES ${CMAKE_CURRENT_SOURCE_DIR}/sweep/results/web *.html *.css *.js)
+
+install(TARGETS collsim)
+
+add_subdirectory(manual)
 
 # Only collsim-mpi links MPI. collsim starts it under mpirun, from its own folder or from libexec.
-include(GNUInstallDirs)
 set(relay_folder ${CMAKE_INSTALL_LIBEXECDIR}/collsim)
 file(RELATIVE_PATH relay_from_program ${CMAKE_INSTALL_FULL_BINDIR}
      ${CMAKE_INSTALL_FULL_LIBEXECDIR}/collsim)

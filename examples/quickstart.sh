@@ -5,7 +5,7 @@ set -euo pipefail
 source "$(dirname "$0")/../tests/prepare.sh"
 
 install_packages build
-build build collsim
+build build all
 echo
 build/collsim run examples/workloads/3d-parallel.txt --out build/quickstart
 echo
