@@ -9,17 +9,25 @@
 
 enum { LINE_WIDTH = 100, BAR_WIDTH = 40, MOST_LINKS = 2 };
 
+static const double LEAST_SHARE_SHOWN = 1e-5;
+
 static void print_heading(const cJSON *summary)
 {
     double gpus = json_number(summary, "gpus");
     printf("%s on %s GPU%s of %s:", json_string(summary, "workload"),
            format_count((int64_t)gpus).text, gpus > 1 ? "s" : "", json_string(summary, "cluster"));
-    for (const cJSON *axis = json_member(summary, "strategy")->child; axis; axis = axis->next)
-        if (cJSON_IsNumber(axis) && (axis->valuedouble > 1 || strcmp(axis->string, "dp") == 0))
-            printf(" %s %.0f,", axis->string, axis->valuedouble);
+    const char *joint = "";
+    for (const cJSON *axis = json_member(summary, "strategy")->child; axis; axis = axis->next) {
+        if (cJSON_IsNumber(axis) && (axis->valuedouble > 1 || strcmp(axis->string, "dp") == 0)) {
+            printf("%s %s %.0f", joint, axis->string, axis->valuedouble);
+            joint = ",";
+        }
+    }
     double micro_batches = json_number(summary, "micro_batches");
-    printf(" %s, %.0f micro-batch%s\n", json_string(summary, "schedule"), micro_batches,
-           micro_batches == 1 ? "" : "es");
+    if (micro_batches > 0)
+        printf(", %s, %.0f micro-batch%s", json_string(summary, "schedule"), micro_batches,
+               micro_batches == 1 ? "" : "es");
+    printf("\n");
     printf("Times read as %s (%s)\n", json_string(summary, "time_unit"),
            json_string(summary, "time_unit_source"));
     print_list("Faults:", json_member(summary, "faults"));
@@ -65,7 +73,7 @@ static void print_breakdown(Pool *pool, const cJSON *summary)
     print_share("compute", json_number(breakdown, "computing_us"), iteration_us);
     for (const cJSON *group = json_member(breakdown, "exposed_us")->child; group;
          group = group->next)
-        if (group->valuedouble > 0)
+        if (group->valuedouble > LEAST_SHARE_SHOWN * iteration_us)
             print_share(text_format(pool, "exposed %s", group->string), group->valuedouble,
                         iteration_us);
     print_share("pipeline bubble", json_number(breakdown, "bubble_us"), iteration_us);
