@@ -19,7 +19,7 @@ typedef struct {
 } LinkLoad;
 
 typedef struct {
-    const LinkLoad *loads; /* a link is repeated only in a class's traffic */
+    const LinkLoad *loads; /* a class's traffic may repeat a link, side by side */
     uint32_t load_count;
     double connection_bytes; /* of its largest connection: links are shared between connections */
     double work_ns;          /* how long it takes alone, which is its top speed; above zero */

@@ -1,5 +1,6 @@
 #include "sim/quotient.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 static const uint32_t NO_CLASS = UINT32_MAX;
@@ -82,6 +83,13 @@ typedef struct {
     uint32_t *latest_on_link;        /* plus one */
 } LoadMerger;
 
+static int compare_links(const void *left, const void *right)
+{
+    uint32_t a = ((const LinkLoad *)left)->link;
+    uint32_t b = ((const LinkLoad *)right)->link;
+    return (a > b) - (a < b);
+}
+
 /*
  * A class of communicators spreads its equal loads evenly over a class of links, so one link of it
  * gets their number over the class's size. That is how a class can contend with itself.
@@ -89,6 +97,7 @@ typedef struct {
 static Traffic reduce_traffic(LoadMerger *merger, Traffic traffic, uint32_t class_size)
 {
     const Numbering *links = &merger->quotient->links;
+    bool repeats_a_link = false;
     merger->loads.count = merger->earlier_on_link.count = 0;
     for (const LinkLoad *load = traffic.loads; load < traffic.loads + traffic.load_count; load++) {
         uint32_t link = links->number_of[load->link];
@@ -98,6 +107,7 @@ static Traffic reduce_traffic(LoadMerger *merger, Traffic traffic, uint32_t clas
         while (same && merger->loads.items[same - 1].connections != load->connections)
             same = merger->earlier_on_link.items[same - 1];
         if (!same) {
+            repeats_a_link = repeats_a_link || merger->latest_on_link[link];
             array_push(merger->pool, &merger->earlier_on_link, merger->latest_on_link[link]);
             array_push(merger->pool, &merger->loads,
                        (LinkLoad){.link = link, .connections = load->connections});
@@ -110,6 +120,8 @@ static Traffic reduce_traffic(LoadMerger *merger, Traffic traffic, uint32_t clas
         load->copies = (uint32_t)((uint64_t)load->copies * class_size / links->size[load->link]);
         merger->latest_on_link[load->link] = 0;
     }
+    if (repeats_a_link)
+        qsort(merger->loads.items, merger->loads.count, sizeof(LinkLoad), compare_links);
     traffic.loads =
         pool_copy(merger->pool, merger->loads.items, merger->loads.count, sizeof(LinkLoad));
     traffic.load_count = (uint32_t)merger->loads.count;

@@ -1,9 +1,6 @@
 /*
  * Shares directed links between activities, max-min fairly per connection, and tracks how far each
  * activity has come. An activity's timer fires when its work is done.
- *
- * Sums over activities are kept in integers, so a result never depends on the order in which
- * activities started within an instant, nor on which other parts of the network were solved.
  */
 #pragma once
 
