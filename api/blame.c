@@ -173,11 +173,11 @@ static bool add_blame(Pool *pool, const void *argument, Error *error)
         try_network(&blame, error) && try_pipeline(&blame, error) && try_mending(&blame, error);
     if (done) {
         Text text = {.pool = pool};
-        const char *summary = summary_to_json(blame.pool, result);
-        text_append_bytes(&text, summary, strlen(summary) - strlen("\n}\n"));
-        JsonWriter reopened = {.text = &text, .depth = 1, .has_items = true};
-        put_blame(&reopened, &blame);
-        json_close_object(&reopened);
+        JsonWriter json = {.text = &text};
+        json_open_object(&json, NULL);
+        summary_put_run(blame.pool, &json, result);
+        put_blame(&json, &blame);
+        json_close_object(&json);
         result->summary_json = text.chars;
     }
     pool_destroy(blame.pool);

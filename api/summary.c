@@ -65,31 +65,36 @@ static void put_breakdown(JsonWriter *json, const Simulation *simulation)
     json_close_object(json);
 }
 
-const char *summary_to_json(Pool *pool, const cs_result *result)
+void summary_put_run(Pool *pool, JsonWriter *json, const cs_result *result)
 {
     const Simulation *simulation = &result->simulation;
     const SimulationRequest *request = &simulation->request;
+    json_put_integer(json, "format", 1);
+    json_put_microseconds(json, "iteration_us", simulation_iteration_ns(simulation));
+    json_put_integer(json, "gpus", request->job->rank_count);
+    strategy_write_json(&request->job->strategy, json);
+    workload_summarise(result->workload, simulation_iteration_ns(simulation), json);
+    json_put_number(json, "jitter", request->options->jitter);
+    summary_put_setup(json, simulation->topology, request->options, &simulation->policy,
+                      workload_warnings(result->workload));
+    json_open_array(json, "steps_us");
+    json_one_line(json);
+    for (int32_t step = 0; step < simulation->step_count; step++)
+        json_put_microseconds(json, NULL, simulation->step_ns[step]);
+    json_close_array(json);
+    put_breakdown(json, simulation);
+    Pool *scratch = pool_create(pool);
+    summary_put_collectives(scratch, json, simulation);
+    summary_put_busiest_links(scratch, json, simulation);
+    pool_destroy(scratch);
+}
+
+const char *summary_to_json(Pool *pool, const cs_result *result)
+{
     Text text = {.pool = pool};
     JsonWriter json = {.text = &text};
     json_open_object(&json, NULL);
-    json_put_integer(&json, "format", 1);
-    json_put_microseconds(&json, "iteration_us", simulation_iteration_ns(simulation));
-    json_put_integer(&json, "gpus", request->job->rank_count);
-    strategy_write_json(&request->job->strategy, &json);
-    workload_summarise(result->workload, simulation_iteration_ns(simulation), &json);
-    json_put_number(&json, "jitter", request->options->jitter);
-    summary_put_setup(&json, simulation->topology, request->options, &simulation->policy,
-                      workload_warnings(result->workload));
-    json_open_array(&json, "steps_us");
-    json_one_line(&json);
-    for (int32_t step = 0; step < simulation->step_count; step++)
-        json_put_microseconds(&json, NULL, simulation->step_ns[step]);
-    json_close_array(&json);
-    put_breakdown(&json, simulation);
-    Pool *scratch = pool_create(pool);
-    summary_put_collectives(scratch, &json, simulation);
-    summary_put_busiest_links(scratch, &json, simulation);
-    pool_destroy(scratch);
+    summary_put_run(pool, &json, result);
     json_close_object(&json);
     return text_string(&text);
 }

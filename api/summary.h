@@ -4,6 +4,8 @@
 #include "api/result.h"
 
 const char *summary_to_json(Pool *pool, const cs_result *result);
+/* Its members, for a caller with more to add. */
+void summary_put_run(Pool *pool, JsonWriter *json, const cs_result *result);
 
 /* What run, bench and explain all say of their set-up: cluster, library, fidelity, faults, NCCL's
  * variables, and the warnings, to which `more_warnings` may add. */
