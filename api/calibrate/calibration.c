@@ -165,18 +165,18 @@ static bool fit_costs(const Calibrator *calibrator, double *mean_error)
            fit_run(calibrator->pool, &all, calibrator->error) && apply_all(calibrator, mean_error);
 }
 
-/* Rates double from one generation of a link to the next. A small difference from such a rate says
- * more about the link's efficiency than about its make. */
-static bool keep_distinct_rates(const Calibrator *calibrator)
+/* Rates double from one generation of a link to the next. What a link falls short of such a rate
+ * says more about its efficiency than about its make. Returns whether any is not the preset's. */
+static bool round_to_generations(const Calibrator *calibrator)
 {
-    static const double DISTINCT_FACTOR = 1.2;
+    static const double ALLOWED_EXCESS = 1.1;
     bool has_any = false;
     for (size_t p = 0; p < calibrator->first_latency; p++) {
         Parameter *rate = &calibrator->parameters.items[p];
-        double generation = rate->expected * exp2(round(log2(rate->value / rate->expected)));
-        if (fabs(log(rate->value / generation)) < log(DISTINCT_FACTOR))
-            rate->value = generation;
-        has_any = has_any || rate->value != rate->expected;
+        double generations = ceil(log2(rate->value / rate->expected / ALLOWED_EXCESS));
+        if (generations <= 0)
+            rate->value = rate->expected * exp2(generations);
+        has_any = has_any || generations != 0;
     }
     return has_any;
 }
@@ -198,7 +198,7 @@ static bool search(Calibrator *calibrator, double *mean_error)
     if (*mean_error < EXPLAINED_ERROR)
         return true;
     double both_error = INFINITY;
-    if (*mean_error < CONVINCING_SHARE * start_error && keep_distinct_rates(calibrator) &&
+    if (*mean_error < CONVINCING_SHARE * start_error && round_to_generations(calibrator) &&
         !fit_costs(calibrator, &both_error))
         return false;
     Parameter *both = copy_parameters(calibrator);

@@ -112,11 +112,12 @@ static void apply_version(const Gatherer *gatherer, const LogTable *table, Clust
     }
 }
 
-/* Only a log that collsim wrote has any. */
+/* A log that collsim wrote says how its shape differed from its preset's. */
 static bool apply_shape(const Gatherer *gatherer, const LogTable *table, Cluster *cluster)
 {
     const Evidence *evidence = gatherer->evidence;
-    for (size_t i = 0; !gatherer->request->cluster && i < table->keys.count; i += 2)
+    bool is_of_base = table->preset && strcmp(table->preset, cluster->name) == 0;
+    for (size_t i = 0; is_of_base && i < table->keys.count; i += 2)
         if (!is_held(evidence, table->keys.items[i]) &&
             !cluster_set(gatherer->pool, cluster, table->keys.items[i], table->keys.items[i + 1],
                          gatherer->error))

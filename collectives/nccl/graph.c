@@ -47,6 +47,15 @@ static double speed_within(Ladder ladder, double limit_gbs)
     return limit_gbs;
 }
 
+/* A second pass raises a speed, rung by rung, until it is twice the other. */
+static double speed_reaching(Ladder ladder, double wanted_gbs)
+{
+    size_t i = 0;
+    while (i + 1 < ladder.count && ladder.speeds[i + 1] >= wanted_gbs)
+        i++;
+    return ladder.speeds[i];
+}
+
 /* The most routes times speed that fit a budget; the search gives up below half its best speed. */
 static Routes pack_routes(Ladder ladder, double budget_gbs)
 {
@@ -111,9 +120,14 @@ static void find_inside_routes(const Group *group, double budget_gbs, NcclGraph 
     /* A chain of two uses each direction of the link once, where a longer one uses it twice. */
     if (group->size == 2)
         graph->tree.inside_gbs *= 2;
+    /* Two chains can cross between the CPUs in opposite directions, where each ring needs both. */
+    else if (!graph->is_all_nvlink && graph->tree.count % 2 == 0)
+        graph->tree.inside_gbs = speed_within(
+            ladder, fmin(2 * budget_gbs, group->cluster->pcie.bytes_per_ns * PCIE_SHARE) /
+                        graph->tree.count);
     int32_t heads = nvls_head_count(group);
     double head_gbs = speed_within(ladder, budget_gbs / (heads + 1));
-    graph->nvls = (Routes){heads, head_gbs, speed_within(ladder, 2 * head_gbs)};
+    graph->nvls = (Routes){heads, head_gbs, speed_reaching(ladder, 2 * head_gbs)};
 }
 
 static void find_routes_between(const Group *group, double budget_gbs, NcclGraph *graph)
@@ -129,12 +143,15 @@ static void find_routes_between(const Group *group, double budget_gbs, NcclGraph
     double speed = speed_within(ladder, fmin(nic_gbs, inside_gbs));
     graph->ring = split_fast_routes((Routes){count, speed, speed}, generation);
     graph->tree = graph->ring;
-    graph->tree.inside_gbs = speed_within(
-        ladder, fmin(2 * graph->ring.between_gbs, inside_gbs * count / graph->ring.count));
+    double chain_gbs = fmin(2 * graph->ring.between_gbs, inside_gbs * count / graph->ring.count);
+    /* In a mesh a chain keeps to the links of one ring. */
+    if (group->islands->ring_count > 0)
+        chain_gbs = fmin(chain_gbs, fmax(speed, budget_gbs / group->islands->ring_count));
+    graph->tree.inside_gbs = speed_within(ladder, chain_gbs);
     graph->tree_is_plain = gpus == 1 || (generation >= GENERATION_HOPPER && count >= gpus);
     int32_t heads = nvls_head_count(group);
-    graph->nvls =
-        (Routes){heads, speed_within(ladder, fmin(budget_gbs / (heads + 1), nic_gbs)), nic_gbs};
+    double head_gbs = speed_within(ladder, fmin(budget_gbs / (heads + 1), nic_gbs));
+    graph->nvls = (Routes){heads, head_gbs, fmin(nic_gbs, speed_reaching(ladder, 2 * head_gbs))};
 }
 
 NcclGraph nccl_graph(Pool *pool, const Group *group)

@@ -7,7 +7,7 @@
 #include "tests/scorecard/nccl_measured.h"
 
 enum { PANEL_WIDTH = 300, PANEL_HEIGHT = 215, COLUMNS = 3, LEGEND_HEIGHT = 26 };
-enum { LEFT = 52, RIGHT = 14, TOP = 26, BOTTOM = 28 };
+enum { LEFT = 52, RIGHT = 22, TOP = 26, BOTTOM = 28 };
 
 static const char *const MEASURED_COLOUR = "#222";
 static const char *const PREDICTED_COLOUR = "#0072b2";

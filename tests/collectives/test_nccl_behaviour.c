@@ -1,0 +1,112 @@
+/* NCCL's rules and published figures, as `collsim bench` shows them. */
+#include "tests/support/command.h"
+
+static const cJSON *row_of(const char *flags, const char *size)
+{
+    return json_member(collsim_json("bench %s -b %s -e %s", flags, size, size), "rows")->child;
+}
+
+static double time_us(const char *flags, const char *size)
+{
+    return json_number(row_of(flags, size), "time_us");
+}
+
+static double busbw_gbs(const char *flags)
+{
+    return json_number(row_of(flags, "8G"), "busbw_gbs");
+}
+
+/* From issues 258, 812 and 1374 of NVIDIA/nccl, and 149, 212 and 272 of NVIDIA/nccl-tests. */
+TEST(presets_reach_their_published_peaks)
+{
+    static const struct {
+        const char *flags;
+        double gbs;
+    } PEAKS[] = {
+        {"dgx-1v --gpus 8", 130},
+        {"dgx-a100 --gpus 8", 230},
+        {"dgx-a100 --gpus 32 --algo ring", 192},
+        {"dgx-h100 --gpus 8 --algo ring", 370},
+        {"dgx-h100 --gpus 8", 480},
+        {"dgx-h200 --gpus 8", 475},
+        {"hgx-h800 --gpus 8 --algo ring", 160},
+        {"hgx-h800 --gpus 8", 215},
+    };
+    for (size_t i = 0; i < COUNT_OF(PEAKS); i++)
+        assert_within_share(
+            busbw_gbs(text_format(test_pool(), "allreduce --cluster %s", PEAKS[i].flags)),
+            PEAKS[i].gbs, 0.05);
+}
+
+TEST(small_messages_use_fewer_channels)
+{
+    static const struct {
+        const char *flags;
+        const char *size;
+        int channels;
+    } CASES[] = {
+        {"--algo ring --proto ll", "128K", 128 / (4 * 8)},
+        {"--algo double-tree --proto ll", "32K", 32 / 4},
+        {"--algo ring --proto ll128", "64K", 64 / 16},
+        {"--algo ring --proto ll128 --set nccl.version=2.27", "64K", 64 / 8},
+        {"--algo ring --proto simple", "128K", 128 / 32},
+        {"--algo ring --proto simple", "1G", 24},
+        {"--algo nvls", "1G", 16},
+    };
+    for (size_t i = 0; i < COUNT_OF(CASES); i++) {
+        const char *flags = text_format(test_pool(), "allreduce --gpus 8 %s", CASES[i].flags);
+        assert_near(json_number(row_of(flags, CASES[i].size), "channels"), CASES[i].channels, 0);
+    }
+}
+
+TEST(flags_in_the_data_take_their_share_of_the_link)
+{
+    const char *slow =
+        "allreduce --gpus 8 --algo ring --set nvlink.bandwidth=50GB/s --set nvlink.efficiency=1 "
+        "--set nccl.ll.ring_rate=1000GB/s --set nccl.ll128.ring_rate=1000GB/s "
+        "--set nccl.simple.ring_rate=1000GB/s --proto";
+    assert_within_share(busbw_gbs(text_format(test_pool(), "%s simple", slow)), 50, 0.01);
+    assert_within_share(busbw_gbs(text_format(test_pool(), "%s ll128", slow)), 50 * 120 / 128.0,
+                        0.01);
+    assert_within_share(busbw_gbs(text_format(test_pool(), "%s ll", slow)), 25, 0.01);
+}
+
+TEST(channels_limit_the_rate)
+{
+    assert_within_share(busbw_gbs("sendrecv --gpus 8 --set nccl.p2p.rate=1GB/s"), 32, 0.01);
+    assert_within_share(busbw_gbs("sendrecv --gpus 10 --set node.gpus=1 --set node.nics=1 "
+                                  "--set nccl.network.p2p_rate=5GB/s"),
+                        2 * 5, 0.01);
+}
+
+TEST(one_thread_launching_sets_a_floor)
+{
+    const char *flags = "allreduce --gpus 8 -g 8 --set nccl.host_launch=6us";
+    assert_near(time_us(flags, "8"), 8 * 6, 0);
+    assert_near(time_us(flags, "1G"), time_us("allreduce --gpus 8", "1G"), 0);
+}
+
+TEST(queued_broadcasts_fill_their_chain_once)
+{
+    double lone_us = time_us("broadcast --gpus 8 -n 1", "32M");
+    double steady_us = time_us("broadcast --gpus 8 -n 1000000", "32M");
+    assert_true(steady_us < 0.8 * lone_us);
+    assert_near(time_us("broadcast --gpus 8", "32M"), steady_us + (lone_us - steady_us) / 20,
+                0.002);
+    assert_near(time_us("allreduce --gpus 8", "32M"), time_us("allreduce --gpus 8 -n 1", "32M"), 0);
+    assert_near(time_us("broadcast --gpus 8 --cluster ideal", "32M"),
+                time_us("broadcast --gpus 8 --cluster ideal -n 1", "32M"), 0);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(presets_reach_their_published_peaks),
+        cmocka_unit_test(small_messages_use_fewer_channels),
+        cmocka_unit_test(flags_in_the_data_take_their_share_of_the_link),
+        cmocka_unit_test(channels_limit_the_rate),
+        cmocka_unit_test(one_thread_launching_sets_a_floor),
+        cmocka_unit_test(queued_broadcasts_fill_their_chain_once),
+    };
+    return test_status(cmocka_run_group_tests(tests, NULL, NULL));
+}
