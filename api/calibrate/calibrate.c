@@ -103,7 +103,8 @@ static void put_parameters(JsonWriter *json, const Report *report)
         json_put_string(json, "before", value_text(report, parameter->key, parameter->expected));
         json_put_string(json, "after", value_text(report, parameter->key, parameter->value));
         json_put_string(json, "status", status_of(parameter));
-        json_put_number(json, "uncertainty_percent", is_determined ? 100 * parameter->uncertainty : NAN);
+        json_put_number(json, "uncertainty_percent",
+                        is_determined ? 100 * parameter->uncertainty : NAN);
         json_close_object(json);
         if (!is_determined)
             array_push(report->pool, &undetermined, parameter->key);
@@ -120,10 +121,11 @@ static void warn_of_limits(Report *report)
         const Series *series = &evidence->series.items[s];
         most_nodes = max_i64(most_nodes, series_nodes(series));
         if (series_error(series, BAND_COUNT) > SUSPICIOUS_ERROR)
-            text_list_note(report->pool, &evidence->warnings,
-                           "%s is still %.0f%% off; the run may be erratic, or the cluster's shape, "
-                           "NCCL's version or its variables may not be as assumed",
-                           series->name, 100 * series_error(series, BAND_COUNT));
+            text_list_note(
+                report->pool, &evidence->warnings,
+                "%s is still %.0f%% off; the run may be erratic, or the cluster's shape, "
+                "NCCL's version or its variables may not be as assumed",
+                series->name, 100 * series_error(series, BAND_COUNT));
     }
     if (most_nodes < 3)
         text_list_note(report->pool, &evidence->notes,
@@ -141,7 +143,8 @@ static void warn_of_limits(Report *report)
                            parameter->key, parameter->value);
         if (strstr(parameter->key, ".bandwidth") && parameter->value != parameter->expected)
             text_list_note(report->pool, &evidence->notes,
-                           "the logs point to %s=%s, at the usual efficiency; if you know better, --set holds it",
+                           "the logs point to %s=%s, at the usual efficiency; if you know better, "
+                           "--set holds it",
                            parameter->key, value_text(report, parameter->key, parameter->value));
     }
 }
@@ -179,7 +182,8 @@ static bool check_output_is_no_log(const cs_calibrate_request *request, Error *e
         const char *path =
             i < request->log_count ? request->logs[i] : request->check_logs[i - request->log_count];
         struct stat input;
-        if (stat(path, &input) == 0 && input.st_dev == output.st_dev && input.st_ino == output.st_ino)
+        if (stat(path, &input) == 0 && input.st_dev == output.st_dev &&
+            input.st_ino == output.st_ino)
             return bad_input(error, "-o: %s is one of the logs; name another file", path);
     }
     return true;
@@ -190,7 +194,8 @@ static bool check_effort(const Evidence *evidence, Error *error)
     double effort = 0;
     for (size_t s = 0; s < evidence->fitted_count; s++) {
         const Series *series = &evidence->series.items[s];
-        double edges_per_gpu = series->collective == COLLECTIVE_ALLTOALL ? (double)series->gpus / 2000 : 0;
+        double edges_per_gpu =
+            series->collective == COLLECTIVE_ALLTOALL ? (double)series->gpus / 2000 : 0;
         effort += (double)series->samples.count * (double)series->gpus * fmax(1, edges_per_gpu);
         if (effort > MOST_ROWS_TIMES_GPUS)
             return bad_input(error,
@@ -218,7 +223,9 @@ static bool fit_and_check(Report *report, Error *error)
                          evidence->held_keys.items, &report->calibration, error))
         return false;
     if (had_ll128 && !report->calibration.network_ll128)
-        text_list_note(pool, &evidence->notes, "the logs fit better without LL128 between nodes; taking nccl.network.ll128=false, which --set changes");
+        text_list_note(pool, &evidence->notes,
+                       "the logs fit better without LL128 between nodes; taking "
+                       "nccl.network.ll128=false, which --set changes");
     for (size_t s = evidence->fitted_count; s < evidence->series.count; s++)
         if (!calibration_predict(pool, &report->calibration, &series[s], error))
             return false;
@@ -237,7 +244,8 @@ static void *calibrate(Pool *pool, const void *argument, Error *error)
     Report report = {.pool = pool_create(pool), .request = request};
     Evidence *evidence = &report.evidence;
     if (!request->output_path) {
-        error_set(error, ERROR_BAD_INPUT, "calibrate needs a file for the cluster; add -o FILE.json");
+        error_set(error, ERROR_BAD_INPUT,
+                  "calibrate needs a file for the cluster; add -o FILE.json");
         return NULL;
     }
     if (!check_output_is_no_log(request, error) ||

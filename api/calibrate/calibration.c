@@ -1,7 +1,7 @@
 /*
- * A machine differs from its preset in its links, in what NCCL makes of them, or in both. The links'
- * nominal figures steer NCCL's choices, so they cannot be traded freely against efficiencies. They
- * are tried first and alone, and kept only if they explain much by themselves.
+ * A machine differs from its preset in its links, in what NCCL makes of them, or in both. The
+ * links' nominal figures steer NCCL's choices, so they cannot be traded freely against
+ * efficiencies. They are tried first and alone, and kept only if they explain much by themselves.
  */
 #include "api/calibrate/calibration.h"
 
@@ -16,7 +16,8 @@ static const double CONVINCING_SHARE = 0.7;
 /* Two fits this close are equally good, and the simpler story wins. */
 static const double SIMILAR_ERROR_FACTOR = 1.25;
 
-static const char *const LINK_RATES[] = {"nic.bandwidth", "nvlink.bandwidth", "pcie.bandwidth", NULL};
+static const char *const LINK_RATES[] = {"nic.bandwidth", "nvlink.bandwidth", "pcie.bandwidth",
+                                         NULL};
 static const char *const LINK_COSTS[] = {"nvlink.efficiency", "nic.efficiency", "pcie.efficiency",
                                          "cpu.bandwidth", NULL};
 
@@ -112,7 +113,7 @@ static double to_nominal_rate(double bytes_per_ns)
 }
 
 /* Of the rates that fit as well, as when another link is the limit, takes the likeliest. */
-static bool simplify_rates(const Calibrator *calibrator, double *mean_error)
+static bool simplify_rates(const Calibrator *calibrator, double mean_error)
 {
     for (size_t p = 0; p < calibrator->first_latency; p++) {
         Parameter *rate = &calibrator->parameters.items[p];
@@ -121,7 +122,8 @@ static bool simplify_rates(const Calibrator *calibrator, double *mean_error)
         const double tries[] = {rate->expected, rate->expected * exp2(ceil(generations)), found};
         double error = INFINITY;
         for (size_t i = 0; found != rate->expected && i < COUNT_OF(tries) &&
-                           error > *mean_error + EXPLAINED_ERROR / 10; i++) {
+                           error > mean_error + EXPLAINED_ERROR / 10;
+             i++) {
             rate->value = tries[i];
             if (!apply_all(calibrator, &error))
                 return false;
@@ -144,7 +146,7 @@ static bool fit_links(const Calibrator *calibrator, double *mean_error)
         if (*mean_error < EXPLAINED_ERROR || *mean_error > 0.9 * before)
             break;
     }
-    return simplify_rates(calibrator, mean_error);
+    return simplify_rates(calibrator, *mean_error);
 }
 
 static void reset(const Calibrator *calibrator, size_t first)
@@ -225,7 +227,8 @@ static bool try_without_ll128(Calibrator *calibrator, double mean_error)
     bool crosses_network = false;
     for (size_t s = 0; s < calibrator->series_count; s++)
         crosses_network |= series_nodes(&calibrator->series[s]) > 1;
-    if (!crosses_network || mean_error < EXPLAINED_ERROR || !calibrator->cluster->nccl.network_ll128 ||
+    if (!crosses_network || mean_error < EXPLAINED_ERROR ||
+        !calibrator->cluster->nccl.network_ll128 ||
         word_index("nccl.network.ll128", calibrator->held_keys) >= 0)
         return true;
     Parameter *with = copy_parameters(calibrator);
@@ -284,6 +287,6 @@ bool calibration_run(Pool *pool, Cluster *cluster, Series *series, size_t series
 bool calibration_predict(Pool *pool, const Calibration *calibration, Series *series, Error *error)
 {
     series_allow_network_ll128(series, calibration->network_ll128);
-    return fit_apply(pool, &(Fit){series, 1, calibration->parameters, calibration->parameter_count, 1},
-                     error);
+    return fit_apply(
+        pool, &(Fit){series, 1, calibration->parameters, calibration->parameter_count, 1}, error);
 }

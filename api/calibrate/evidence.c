@@ -45,10 +45,10 @@ static bool load_base(Gatherer *gatherer)
     const LogTable *named = NULL;
     for (size_t i = 0; i < gatherer->tables.count; i++) {
         const LogTable *table = &gatherer->tables.items[i];
-        if (!named && preset_of(table))
-            named = table;
-        if (preset_of(table) && strcmp(preset_of(table), preset_of(named)) != 0 &&
-            !gatherer->request->cluster)
+        if (!preset_of(table))
+            continue;
+        named = named ? named : table;
+        if (strcmp(preset_of(table), preset_of(named)) != 0 && !gatherer->request->cluster)
             return bad_input(gatherer->error,
                              "%s:%d: this is of a %.40s, and %s of a %.40s; calibrate one kind of "
                              "machine at a time",
@@ -69,11 +69,13 @@ static bool load_base(Gatherer *gatherer)
         text_list_note(gatherer->pool, &evidence->warnings,
                        "the logs name no GPU that has a preset, so the fit starts from dgx-h100; "
                        "give --cluster if the machine is another");
-    if (!cluster_load(gatherer->pool, base ? base : "dgx-h100", &evidence->cluster, gatherer->error))
+    if (!cluster_load(gatherer->pool, base ? base : "dgx-h100", &evidence->cluster,
+                      gatherer->error))
         return false;
     Cluster suggested;
     Error unused;
-    if (named && !named->preset && cluster_load(gatherer->pool, preset_of(named), &suggested, &unused) &&
+    if (named && !named->preset &&
+        cluster_load(gatherer->pool, preset_of(named), &suggested, &unused) &&
         suggested.nccl.generation != evidence->cluster.nccl.generation)
         text_list_note(gatherer->pool, &evidence->warnings,
                        "%s ran on %.60s, but the cluster's GPUs are of another generation",
@@ -88,7 +90,8 @@ static bool apply_overrides(Gatherer *gatherer)
         char *key = text_copy(gatherer->pool, gatherer->request->overrides[i]);
         char *equals = strchr(key, '=');
         if (!equals)
-            return bad_input(gatherer->error, "--set: '%.60s' has no value; write --set KEY=VALUE", key);
+            return bad_input(gatherer->error, "--set: '%.60s' has no value; write --set KEY=VALUE",
+                             key);
         *equals = '\0';
         if (!cluster_set(gatherer->pool, &evidence->cluster, key, equals + 1, gatherer->error))
             return failed_in(gatherer->error, "--set");
@@ -132,8 +135,9 @@ static bool resize_nodes(const Gatherer *gatherer, Cluster *cluster, int64_t gpu
     int64_t nics = (cluster->node.nics * gpus + cluster->node.gpus - 1) / cluster->node.gpus;
     return cluster_set(pool, cluster, "node.gpus", text_format(pool, "%lld", (long long)gpus),
                        gatherer->error) &&
-           (!scales_nics || cluster_set(pool, cluster, "node.nics",
-                                        text_format(pool, "%lld", (long long)nics), gatherer->error));
+           (!scales_nics ||
+            cluster_set(pool, cluster, "node.nics", text_format(pool, "%lld", (long long)nics),
+                        gatherer->error));
 }
 
 /* A run on one node may use a part of it, but a run on several shows what a node is to its user. */
@@ -189,9 +193,10 @@ static bool add_series(Gatherer *gatherer, size_t index, const cs_options *optio
         .launching = {identity->gpus_per_thread,
                       table->iterations ? table->iterations : DEFAULT_BENCH_ITERATIONS},
         .cluster = gatherer->evidence->cluster,
-        .options = {.pool = pool, .collective = {.algo = options->collective.algo,
-                                                 .proto = options->collective.proto,
-                                                 .threshold_bytes = options->collective.threshold_bytes}}};
+        .options = {.pool = pool,
+                    .collective = {.algo = options->collective.algo,
+                                   .proto = options->collective.proto,
+                                   .threshold_bytes = options->collective.threshold_bytes}}};
     apply_version(gatherer, table, &series.cluster);
     if (!apply_shape(gatherer, table, &series.cluster))
         return false;
@@ -204,7 +209,8 @@ static bool add_series(Gatherer *gatherer, size_t index, const cs_options *optio
         text_list_note(pool, &gatherer->evidence->notes, "%s ran with %s=%.60s", table->path,
                        pair[0], pair[1]);
     }
-    for (const LogRow *row = table->rows.items; row < table->rows.items + table->rows.count; row++) {
+    for (const LogRow *row = table->rows.items; row < table->rows.items + table->rows.count;
+         row++) {
         bool is_host_bound = identity->gpus_per_thread > 1 && band_of(row->bytes) == BAND_MIDDLE;
         if (row->bytes > 0)
             array_push(pool, &series.samples,
@@ -230,7 +236,8 @@ bool evidence_gather(Pool *pool, const cs_calibrate_request *request, const cs_o
     const LogTable *tables = gatherer.tables.items;
     gatherer.identities = pool_array(pool, Identity, gatherer.tables.count);
     for (size_t i = 0; i < gatherer.tables.count; i++)
-        if (!identify_table(pool, &tables[i], request, &gatherer.identities[i], &evidence->notes, error))
+        if (!identify_table(pool, &tables[i], request, &gatherer.identities[i], &evidence->notes,
+                            error))
             return false;
     if (!load_base(&gatherer) || !apply_overrides(&gatherer) || !choose_node_size(&gatherer))
         return false;

@@ -70,27 +70,48 @@ static void descend(Objective *objective)
     pool_destroy(pool);
 }
 
+typedef struct {
+    size_t parameter;
+    double value;
+    double cost;
+} Stride;
+
 /* A time is the largest of several limits, so a limit that binds nowhere has no slope to follow.
- * Long strides, one parameter at a time, find where it would. */
-static void stride(Objective *objective)
+ * Long strides find where it would. Returns `best` unless one of this parameter's beats it. */
+static Stride better_stride(Objective *objective, size_t p, Stride best)
 {
-    static const double SPREADS[] = {-2, -1, -0.4, 0.4, 1, 2};
-    double lowest_cost = objective_cost(objective);
+    static const double SPREADS[] = {-3, -2, -1, -0.4, 0.4, 1, 2, 3};
+    const Parameter *parameter = &objective->fit->parameters[p];
+    double from = parameter->value;
+    for (size_t i = 0; i < COUNT_OF(SPREADS); i++) {
+        objective_move(objective, p, from * exp(SPREADS[i] * parameter->spread));
+        double cost = objective_cost(objective);
+        if (cost < best.cost)
+            best = (Stride){p, parameter->value, cost};
+    }
+    objective_move(objective, p, from);
+    return best;
+}
+
+static Stride no_stride(Objective *objective)
+{
+    return (Stride){0, objective->fit->parameters->value, objective_cost(objective)};
+}
+
+/* One parameter that is far off is a likelier story than many that are a little off. */
+static void take_best_stride(Objective *objective)
+{
+    Stride best = no_stride(objective);
+    for (size_t p = 0; p < objective->fit->parameter_count; p++)
+        best = better_stride(objective, p, best);
+    objective_move(objective, best.parameter, best.value);
+}
+
+static void take_each_stride(Objective *objective)
+{
     for (size_t p = 0; p < objective->fit->parameter_count; p++) {
-        const Parameter *parameter = &objective->fit->parameters[p];
-        double from = parameter->value;
-        double best = from;
-        for (size_t i = 0; i <= COUNT_OF(SPREADS); i++) {
-            objective_move(objective, p,
-                           i < COUNT_OF(SPREADS) ? from * exp(SPREADS[i] * parameter->spread)
-                                                 : parameter->expected);
-            double cost = objective_cost(objective);
-            if (cost < lowest_cost) {
-                lowest_cost = cost;
-                best = parameter->value;
-            }
-        }
-        objective_move(objective, p, best);
+        Stride best = better_stride(objective, p, no_stride(objective));
+        objective_move(objective, best.parameter, best.value);
     }
 }
 
@@ -120,8 +141,10 @@ bool fit_run(Pool *pool, const Fit *fit, Error *error)
         if (objective.failed || mean_error < LEAST_NOISE / 2)
             break;
         objective.noise = fmax(mean_error, LEAST_NOISE);
-        if (round > 0)
-            stride(&objective);
+        if (round == 0)
+            take_best_stride(&objective);
+        else
+            take_each_stride(&objective);
         descend(&objective);
         prune(&objective);
         objective_settle(&objective);

@@ -15,16 +15,20 @@ const char *preset_for_gpu(const char *gpu_name)
         const char *form;
         const char *preset;
     } KNOWN[] = {
-        {"GB200", "", "gb200-nvl72"},  {"B200", "", "dgx-b200"},      {"H100", "PCI", "pcie-gen5"},
-        {"H100", "NVL", "pcie-gen5"},  {"H200", "NVL", "pcie-gen5"},  {"H800", "PCI", "pcie-gen5"},
-        {"H100", "", "dgx-h100"},      {"H200", "", "dgx-h200"},      {"H800", "", "hgx-h800"},
-        {"A100", "PCI", "pcie-gen4"},  {"A100", "", "dgx-a100"},      {"A800", "SXM", "dgx-a100"},
-        {"V100", "SXM", "dgx-1v"},     {"L40", "", "pcie-gen4"},      {"RTX", "4090", "pcie-gen4"},
-        {"RTX", "5090", "pcie-gen5"},  {"RTX", "PRO 6000", "pcie-gen5"},
+        {"GB200", "", "gb200-nvl72"},     {"B200", "", "dgx-b200"},
+        {"H100", "PCI", "pcie-gen5"},     {"H100", "NVL", "pcie-gen5"},
+        {"H200", "NVL", "pcie-gen5"},     {"H800", "PCI", "pcie-gen5"},
+        {"H100", "", "dgx-h100"},         {"H200", "", "dgx-h200"},
+        {"H800", "", "hgx-h800"},         {"A100", "PCI", "pcie-gen4"},
+        {"A100", "", "dgx-a100"},         {"A800", "SXM", "dgx-a100"},
+        {"V100", "SXM", "dgx-1v"},        {"L40", "", "pcie-gen4"},
+        {"RTX", "4090", "pcie-gen4"},     {"RTX", "5090", "pcie-gen5"},
+        {"RTX", "PRO 6000", "pcie-gen5"},
     };
     char upper[100] = {0};
     for (size_t i = 0; gpu_name && gpu_name[i] && i + 1 < sizeof upper; i++)
-        upper[i] = (char)(gpu_name[i] >= 'a' && gpu_name[i] <= 'z' ? gpu_name[i] - 32 : gpu_name[i]);
+        upper[i] =
+            (char)(gpu_name[i] >= 'a' && gpu_name[i] <= 'z' ? gpu_name[i] - 32 : gpu_name[i]);
     for (size_t i = 0; i < COUNT_OF(KNOWN); i++)
         if (strstr(upper, KNOWN[i].model) && strstr(upper, KNOWN[i].form))
             return KNOWN[i].preset;
@@ -95,7 +99,8 @@ static bool find_collective(Pool *pool, const LogTable *table, const char *flag,
                             Collective *collective, TextList *notes, Error *error)
 {
     if (table->program) {
-        const char *name = text_format(pool, "%.*s", (int)(strstr(table->program, "_perf") - table->program), table->program);
+        const char *name = text_format(
+            pool, "%.*s", (int)(strstr(table->program, "_perf") - table->program), table->program);
         return parse_collective(pool, name, collective, error);
     }
     if (flag)
@@ -129,7 +134,8 @@ static bool find_gpus(Pool *pool, const LogTable *table, int64_t flag, Identity 
                        table->path, (long long)identity->gpus);
     if (identity->gpus < 2)
         return bad_input(error, "one GPU communicates with nothing; measure two or more");
-    return identity->gpus <= MAX_RANKS || bad_input(error, "that is over %d GPUs; measure fewer", MAX_RANKS);
+    return identity->gpus <= MAX_RANKS ||
+           bad_input(error, "that is over %d GPUs; measure fewer", MAX_RANKS);
 }
 
 static int compare_names(const void *left, const void *right)

@@ -10,9 +10,9 @@
 static const struct {
     const char *name;
     int64_t bytes;
-} TYPES[] = {{"int8", 1},  {"uint8", 1}, {"char", 1},     {"f8e4m3", 1}, {"f8e5m2", 1},
-             {"half", 2},  {"bfloat16", 2}, {"int32", 4}, {"uint32", 4}, {"float", 4},
-             {"int64", 8}, {"uint64", 8}, {"double", 8},  {"int", 4}};
+} TYPES[] = {{"int8", 1},  {"uint8", 1},    {"char", 1},   {"f8e4m3", 1}, {"f8e5m2", 1},
+             {"half", 2},  {"bfloat16", 2}, {"int32", 4},  {"uint32", 4}, {"float", 4},
+             {"int64", 8}, {"uint64", 8},   {"double", 8}, {"int", 4}};
 
 /* By its start, since a debug line may be stuck to it. 0 if it is no type. */
 static int64_t element_bytes_of(const char *word)
@@ -73,8 +73,8 @@ LogLine log_line_split(Pool *pool, char *line)
     /* A debug line starts with HOST:PID:TID, right behind whatever had been printed. */
     Words own = split_words(pool, line);
     size_t kept = 0;
-    while (kept < own.count && (!strchr(own.items[kept], ':') ||
-                                (kept == 2 && element_bytes_of(own.items[kept]) > 0)))
+    while (kept < own.count &&
+           (!strchr(own.items[kept], ':') || (kept == 2 && element_bytes_of(own.items[kept]) > 0)))
         if (strchr(own.items[kept++], ':'))
             break;
     return (LogLine){{own.items, kept}, debug};
@@ -148,7 +148,8 @@ static bool check_agreement(const LogRow *row, Error *error)
 
 RowStatus log_row_parse(const LogTable *table, Words words, LogRow *row, Error *error)
 {
-    static const char *const REDOPS[] = {"none", "sum", "prod", "max", "min", "avg", "mulsum", NULL};
+    static const char *const REDOPS[] = {"none", "sum", "prod",   "max",
+                                         "min",  "avg", "mulsum", NULL};
     size_t at = 3;
     int redop = at < words.count ? word_index(words.items[at], REDOPS) : -1;
     row->reduces = redop > 0;

@@ -80,8 +80,9 @@ static bool read_debug(Reader *reader, Words words)
         value[strcspn(value, ".")] = '\0';
         add_pair(reader->pool, &table->options, words.items[0], value);
     }
-    return !word_after(words, "nNodes") || (read_count_after(reader, words, "nRanks", &table->gpus) &&
-                                            read_count_after(reader, words, "nNodes", &table->nodes));
+    return !word_after(words, "nNodes") ||
+           (read_count_after(reader, words, "nRanks", &table->gpus) &&
+            read_count_after(reader, words, "nNodes", &table->nodes));
 }
 
 /* nThread 1 nGpus 8 minBytes 8 ... warmup iters: 5 iters: 20 agg iters: 1 ... */
@@ -195,8 +196,7 @@ static void read_loose_words(Reader *reader, Words words)
         if (strcasecmp(word, "nccl-library") == 0)
             table_to_describe(reader)->nccl_minor_version = minor_version(equals + 1);
         else if (setting_find(NCCL_VARIABLES, word) && !has_pair(words, "In", "effect:"))
-            add_pair(reader->pool, &table_to_describe(reader)->options, word,
-                     unquoted(equals + 1));
+            add_pair(reader->pool, &table_to_describe(reader)->options, word, unquoted(equals + 1));
     }
 }
 
@@ -220,7 +220,8 @@ static bool read_row(Reader *reader, Words words)
 
 static bool check_verdict(Reader *reader, Words words)
 {
-    if (has_pair(words, "bounds", "values") && strcasecmp(words.items[words.count - 1], "FAILED") == 0)
+    if (has_pair(words, "bounds", "values") &&
+        strcasecmp(words.items[words.count - 1], "FAILED") == 0)
         return bad_input(reader->error,
                          "the run failed its own check (out of bounds values), so its times are "
                          "not those of a working machine; mend the machine and measure again");

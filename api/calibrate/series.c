@@ -87,7 +87,8 @@ static bool route_calls(Pool *parent, Series *series, bool keeps_choices, Error 
         series->samples.items[i].choice = calls[i].choice;
     }
     Predictor *predictor = pool_new(pool, Predictor);
-    *predictor = (Predictor){pool, *timer->planner.group.cluster, timer->planner.group, calls, keeps_choices, false};
+    *predictor = (Predictor){
+        pool, *timer->planner.group.cluster, timer->planner.group, calls, keeps_choices, false};
     predictor->group.cluster = &predictor->cluster;
     series->predictor = predictor;
     return true;

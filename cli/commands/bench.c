@@ -77,7 +77,8 @@ static const char *program_name(const char *collective)
 static void print_parameters(const cJSON *result)
 {
     const cJSON *rows = json_member(result, "rows");
-    printf("# Collective test starting: %s_perf\n", program_name(json_string(result, "collective")));
+    printf("# Collective test starting: %s_perf\n",
+           program_name(json_string(result, "collective")));
     printf("# nThread 1 nGpus %.0f minBytes %.0f maxBytes %.0f iters: %.0f\n",
            json_number(result, "gpus_per_thread"), json_number(rows->child, "bytes"),
            json_number(rows->child->prev, "bytes"), json_number(result, "iterations"));

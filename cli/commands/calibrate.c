@@ -45,7 +45,8 @@ static void print_errors(const cJSON *owner)
         if (isnan(before))
             printf("  %14s", "-");
         else
-            printf("  %6.1f ->%5.1f", before, json_number(json_member(owner, "error_after"), KEYS[i]));
+            printf("  %6.1f ->%5.1f", before,
+                   json_number(json_member(owner, "error_after"), KEYS[i]));
     }
 }
 
@@ -53,7 +54,8 @@ static void print_series(Pool *pool, const cJSON *result)
 {
     printf("Mean error in percent, before -> after\n%-13s %6s %5s  %14s  %14s  %14s  %14s  %s\n",
            "collective", "GPUs", "nodes", "small", "middle", "large", "all sizes", "log");
-    for (const cJSON *series = json_member(result, "series")->child; series; series = series->next) {
+    for (const cJSON *series = json_member(result, "series")->child; series;
+         series = series->next) {
         char *log = text_copy(pool, json_string(series, "log"));
         text_make_printable(log);
         printf("%-13s %6.0f %5.0f", json_string(series, "collective"), json_number(series, "gpus"),

@@ -6,9 +6,11 @@ static SeriesList predicted_series(void)
 {
     SeriesList list = {0};
     Error error;
-    require(read_scored_series(test_pool(), shared_path("measured"), &list, &error), "%s", error.message);
+    require(read_scored_series(test_pool(), shared_path("measured"), &list, &error), "%s",
+            error.message);
     for (size_t s = 0; s < list.count; s++)
-        require(series_predict(test_pool(), &list.items[s], EFFORT_EXACT, &error), "%s", error.message);
+        require(series_predict(test_pool(), &list.items[s], EFFORT_EXACT, &error), "%s",
+                error.message);
     return list;
 }
 
@@ -27,21 +29,28 @@ TEST(the_presets_meet_their_targets)
 TEST(a_series_is_predicted_as_bench_prints_it)
 {
     static const char *const FLAGS[] = {
-        "allreduce --cluster dgx-h100 --gpus 32", "allgather --cluster dgx-a100 --gpus 16",
-        "broadcast --cluster dgx-a100 --gpus 8",  "reduce --cluster dgx-b200 --gpus 16 -g 8",
-        "alltoall --cluster dgx-h100 --gpus 16",  "allreduce --cluster pcie-gen5 --gpus 8 --algo double-tree",
+        "allreduce --cluster dgx-h100 --gpus 32",
+        "allgather --cluster dgx-a100 --gpus 16",
+        "broadcast --cluster dgx-a100 --gpus 8",
+        "reduce --cluster dgx-b200 --gpus 16 -g 8",
+        "alltoall --cluster dgx-h100 --gpus 16",
+        "allreduce --cluster pcie-gen5 --gpus 8 --algo double-tree",
     };
     for (size_t i = 0; i < COUNT_OF(FLAGS); i++) {
         Series series;
         Error error;
-        require(series_from_flags(test_pool(), "bench", FLAGS[i], &series, &error), "%s", error.message);
-        const cJSON *rows = json_member(collsim_json("bench %s -b 1K -e 1G -f 4", FLAGS[i]), "rows");
+        require(series_from_flags(test_pool(), "bench", FLAGS[i], &series, &error), "%s",
+                error.message);
+        const cJSON *rows =
+            json_member(collsim_json("bench %s -b 1K -e 1G -f 4", FLAGS[i]), "rows");
         for (const cJSON *row = rows->child; row; row = row->next)
             array_push(test_pool(), &series.samples,
-                       (Sample){(int64_t)json_number(row, "bytes"), 1000 * json_number(row, "time_us"), .weight = 1});
+                       (Sample){(int64_t)json_number(row, "bytes"),
+                                1000 * json_number(row, "time_us"), .weight = 1});
         require(series_predict(test_pool(), &series, EFFORT_EXACT, &error), "%s", error.message);
         for (size_t j = 0; j < series.samples.count; j++)
-            assert_near(series.samples.items[j].predicted_ns, series.samples.items[j].measured_ns, 3);
+            assert_near(series.samples.items[j].predicted_ns, series.samples.items[j].measured_ns,
+                        3);
     }
 }
 
@@ -49,7 +58,8 @@ TEST(eight_nodes_of_polaris_predict_hundreds)
 {
     SeriesList list = {0};
     Error error;
-    require(predict_polaris(test_pool(), shared_path("measured"), &list, &error), "%s", error.message);
+    require(predict_polaris(test_pool(), shared_path("measured"), &list, &error), "%s",
+            error.message);
     const Series *allreduces = list.items + POLARIS_FITTED_COUNT;
     assert_near(series_score(allreduces, 2, BAND_LARGE), 0, 0.15);
     assert_near(series_median_error(test_pool(), allreduces, 2), 0, 0.30);

@@ -22,7 +22,8 @@ static bool identify_text(const char *text, Identity *identity, Error *error)
 {
     LogTables tables = {0};
     return read_text_log(text, &tables, error) &&
-           identify_table(test_pool(), tables.items, &(cs_calibrate_request){0}, identity, &(TextList){0}, error);
+           identify_table(test_pool(), tables.items, &(cs_calibrate_request){0}, identity,
+                          &(TextList){0}, error);
 }
 
 TEST(every_published_log_is_read_and_identified)
@@ -46,11 +47,13 @@ TEST(every_published_log_is_read_and_identified)
         {"b200_2node_no_hash_marks", 1, 29, COLLECTIVE_ALLREDUCE, 16, 0, 1},
     };
     for (size_t i = 0; i < COUNT_OF(LOGS); i++) {
-        const char *text = read_text(shared_path(text_format(test_pool(), "measured/raw/%s.log", LOGS[i].name)));
+        const char *text =
+            read_text(shared_path(text_format(test_pool(), "measured/raw/%s.log", LOGS[i].name)));
         LogTables tables = {0};
         Identity identity;
         Error error;
-        require(read_text_log(text, &tables, &error) && identify_text(text, &identity, &error), "%s: %s", LOGS[i].name, error.message);
+        require(read_text_log(text, &tables, &error) && identify_text(text, &identity, &error),
+                "%s: %s", LOGS[i].name, error.message);
         size_t rows = 0;
         for (size_t t = 0; t < tables.count; t++)
             rows += tables.items[t].rows.count;
@@ -65,7 +68,8 @@ TEST(every_published_log_is_read_and_identified)
 
 TEST(the_published_failed_run_is_refused)
 {
-    const char *message = collsim_refusal(2, "calibrate %s -o %s", shared_path("measured/raw/v100_allgather_failed.log"),
+    const char *message = collsim_refusal(2, "calibrate %s -o %s",
+                                          shared_path("measured/raw/v100_allgather_failed.log"),
                                           scratch_path("none.json"));
     assert_contains(message, "v100_allgather_failed.log:52: the run failed its own check");
     assert_int_not_equal(run_shell("test -e %s", scratch_path("none.json")).status, 0);
@@ -75,11 +79,13 @@ TEST(the_header_is_read)
 {
     LogTables tables = {0};
     Error error;
-    assert_true(read_text_log("$ mpirun -x NCCL_PROTO='LL' ./build/all_reduce_perf -b 8\r\n" TWO_RANKS
-                              "a:7:7 [0] NCCL INFO NCCL version 2.21.5+cuda12.4\n"
-                              "a:7:7 [0] NCCL INFO NCCL_ALGO set by environment to Ring\n" HEADING ROW,
-                              &tables, &error));
+    assert_true(
+        read_text_log("$ mpirun -x NCCL_PROTO='LL' ./build/all_reduce_perf -b 8\r\n" TWO_RANKS
+                      "a:7:7 [0] NCCL INFO NCCL version 2.21.5+cuda12.4\n"
+                      "a:7:7 [0] NCCL INFO NCCL_ALGO set by environment to Ring\n" HEADING ROW,
+                      &tables, &error));
     const LogTable *table = tables.items;
+    require(table, "no table");
     assert_string_equal(table->program, "all_reduce_perf");
     assert_string_equal(preset_for_gpu(table->gpu_name), "dgx-h200");
     assert_int_equal(table->iterations, 50);
@@ -98,9 +104,11 @@ TEST(a_row_reads_alike_however_it_is_dressed_or_cut)
         "2025-01-02T03:04:05Z " ROW,
         "\033[32m" ROW,
         "| 1000000 | 250000 | FLOAT | SUM | -1 | 50.00 | 20.00 | 20.00 | 0 |\n",
-        "1000000 250000 float sum -1n1:7:7 [0] NCCL INFO x\nn1:7:7 [0] NCCL INFO y\n 50.00 20.00 20.00 0\n",
+        "1000000 250000 float sum -1n1:7:7 [0] NCCL INFO x\nn1:7:7 [0] NCCL INFO y\n 50.00 20.00 "
+        "20.00 0\n",
         "1000000 250000 floatn1:7:7 [0] NCCL INFO x\n 50.00 20.00 20.00 0e+00\n",
-        "1000000 250000 float sum -1 50.00 20.00 20.00 0n1:7:7 [0] NCCL INFO x\n 60.00 16.67 16.67 0\n",
+        "1000000 250000 float sum -1 50.00 20.00 20.00 0n1:7:7 [0] NCCL INFO x\n 60.00 16.67 16.67 "
+        "0\n",
     };
     for (size_t i = 0; i < COUNT_OF(ROWS); i++) {
         LogTables tables = {0};
@@ -121,11 +129,16 @@ TEST(the_columns_tell_the_test_and_the_gpus)
     } CASES[] = {
         {HEADING "1000000 250000 float sum -1 10.00 100.00 175.00 0\n", COLLECTIVE_ALLREDUCE, 8},
         {HEADING "1024000 32000 float sum -1 10.24 100.00 87.50 0\n", COLLECTIVE_REDUCESCATTER, 8},
-        {HEADING "1024000 64000 float none -1 10.24 100.00 75.00 0 10.24 100.00 75.00 0\n", COLLECTIVE_ALLGATHER, 4},
-        {HEADING "1024000 64000 float none -1 10.24 100.00 75.00 0 10.24 100.00 75.00 N/A\n", COLLECTIVE_ALLTOALL, 4},
-        {TWO_RANKS HEADING "1000000 250000 float sum 0 10.00 100.00 100.00 0\n", COLLECTIVE_REDUCE, 2},
+        {HEADING "1024000 64000 float none -1 10.24 100.00 75.00 0 10.24 100.00 75.00 0\n",
+         COLLECTIVE_ALLGATHER, 4},
+        {HEADING "1024000 64000 float none -1 10.24 100.00 75.00 0 10.24 100.00 75.00 N/A\n",
+         COLLECTIVE_ALLTOALL, 4},
+        {TWO_RANKS HEADING "1000000 250000 float sum 0 10.00 100.00 100.00 0\n", COLLECTIVE_REDUCE,
+         2},
         {TWO_RANKS HEADING ROW, COLLECTIVE_ALLREDUCE, 2},
-        {TWO_RANKS HEADING "1000000 250000 float sum -1 50.00 20.00 20.00 0 50.00 20.00 20.00 N/A\n", COLLECTIVE_SENDRECV, 2},
+        {TWO_RANKS HEADING
+         "1000000 250000 float sum -1 50.00 20.00 20.00 0 50.00 20.00 20.00 N/A\n",
+         COLLECTIVE_SENDRECV, 2},
     };
     for (size_t i = 0; i < COUNT_OF(CASES); i++) {
         Identity identity;
@@ -140,21 +153,27 @@ TEST(what_cannot_be_known_or_trusted_is_refused)
 {
     static const char *const CASES[][2] = {
         {"", "log:1: there is no table"},
-        {HEADING "1024000 64000 float none -1 10.24 100.00 75.00 N/A 10.24 100.00 75.00 N/A\n", "give --collective"},
+        {HEADING "1024000 64000 float none -1 10.24 100.00 75.00 N/A 10.24 100.00 75.00 N/A\n",
+         "give --collective"},
         {HEADING "1000000 250000 float sum -1 100.0 10.00 19.98 0\n", "give --gpus"},
-        {TWO_RANKS HEADING "1000000 250000 float sum -1 10.00 100.00 175.00 0\n", "on 8 GPUs, but the header has 2"},
+        {TWO_RANKS HEADING "1000000 250000 float sum -1 10.00 100.00 175.00 0\n",
+         "on 8 GPUs, but the header has 2"},
         {HEADING ROW "2000000 500000 float sum -1 10", "log:3: the row is cut short"},
         {HEADING ROW "2000000 500", "log:3: the row is cut short"},
         {HEADING "2000000 500000 float sum -1\n" ROW, "log:2: the row is cut short"},
-        {HEADING "1000000 250000 float sum -1 5000.0 20.00 20.00 0\n", "log:2: size / time is 0.20"},
+        {HEADING "1000000 250000 float sum -1 5000.0 20.00 20.00 0\n",
+         "log:2: size / time is 0.20"},
         {HEADING "1000000 250000 float sum -1 50.00 20.00 20.00 12\n", "failed its own check"},
         {HEADING "1000000 250000 float sum -1 nan 20.00 20.00 0\n", "log:2:"},
-        {HEADING ROW "a: Test NCCL failure common.cu:1005 'remote process exited'\n", "log:3: the run ended in an error"},
+        {HEADING ROW "a: Test NCCL failure common.cu:1005 'remote process exited'\n",
+         "log:3: the run ended in an error"},
         {HEADING "0 0 float sum -1 0.50 0.00 0.00 0\n", "every row has size 0"},
         {"# nThread 1 nGpus 1 iters: 20 agg iters: 4\n" ROW, "-m 1"},
         {"# Rank 0 Group 1 Pid 7 on a device 0 [0x1] X\n" ROW, "NCCL_TESTS_SPLIT"},
         {TWO_RANKS "# Rank 5 Pid 7 on a device 0 [0x1] X\n" ROW, "rank 2 should be listed"},
-        {TWO_RANKS "# Rank 2 Pid 7 on a device 1 [0x1] X\n1000000 250000 float sum 0 10.00 100.00 100.00 0\n", "different numbers of GPUs"},
+        {TWO_RANKS
+         "# Rank 2 Pid 7 on a device 1 [0x1] X\n1000000 250000 float sum 0 10.00 100.00 100.00 0\n",
+         "different numbers of GPUs"},
         {"# Collective test starting: hypercube_perf\n" ROW, "'hypercube' is not a collective"},
     };
     for (size_t i = 0; i < COUNT_OF(CASES); i++) {

@@ -14,19 +14,31 @@ static const char *write_log(const char *words, const char *const *runs)
         text_append(&flags, *at == ' ' ? " --set%c" : "%c", *at);
     Text log = {.pool = test_pool()};
     for (; *runs; runs++)
-        text_append(&log, "%s", run_shell("collsim bench %s -f 4 --cluster %s", *runs, text_string(&flags)).out);
+        text_append(
+            &log, "%s",
+            run_shell("collsim bench %s -f 4 --cluster %s", *runs, text_string(&flags)).out);
     return scratch_file("bench.log", text_string(&log));
 }
 
 static const cJSON *calibrate(const char *log, const char *flags, Cluster *fitted)
 {
-    const cJSON *result = collsim_json("calibrate %s %s -o %s", log, flags, scratch_path("fitted.json"));
+    const cJSON *result =
+        collsim_json("calibrate %s %s -o %s", log, flags, scratch_path("fitted.json"));
     Error error;
-    require(cluster_load(test_pool(), scratch_path("fitted.json"), fitted, &error), "%s", error.message);
+    require(cluster_load(test_pool(), scratch_path("fitted.json"), fitted, &error), "%s",
+            error.message);
     return result;
 }
 
-/* The changed keys must come back, and the many others must not stray. */
+static bool lists(const cJSON *strings, const char *wanted)
+{
+    for (const cJSON *item = strings->child; item; item = item->next)
+        if (strcmp(cJSON_GetStringValue(item), wanted) == 0)
+            return true;
+    return false;
+}
+
+/* The changed keys must come back, and no other may stray unless it is called undetermined. */
 static void check_recovery(const char *words, const char *const *runs)
 {
     Cluster fitted;
@@ -39,46 +51,49 @@ static void check_recovery(const char *words, const char *const *runs)
         if (key->type >= SETTING_NUMBER && key->type <= SETTING_BANDWIDTH) {
             double found = cluster_number(&fitted, key->name);
             double expected = cluster_number(truth, key->name);
-            require(fabs(found - expected) <= (strstr(words, key->name) ? 0.02 : 0.1) * expected, "%s is %g, not %g", key->name, found, expected);
+            bool may_stray =
+                !strstr(words, key->name) && lists(json_member(result, "undetermined"), key->name);
+            require(fabs(found - expected) <= (may_stray ? 0.2 : 0.02) * expected,
+                    "%s is %g, not %g", key->name, found, expected);
         } else {
-            assert_string_equal(cluster_get(test_pool(), &fitted, key->name), cluster_get(test_pool(), truth, key->name));
+            assert_string_equal(cluster_get(test_pool(), &fitted, key->name),
+                                cluster_get(test_pool(), truth, key->name));
         }
     }
 }
 
-static const char *const TWO_SCALES[] = {"allreduce --gpus 8", "allgather --gpus 2", "allgather --gpus 16", NULL};
+static const char *const TWO_SCALES[] = {"allreduce --gpus 8", "allgather --gpus 2",
+                                         "allgather --gpus 16", NULL};
 
 TEST(links_are_recovered)
 {
     check_recovery("dgx-h100 nic.bandwidth=300Gb/s nic.latency=3us nvlink.latency=1us", TWO_SCALES);
-    check_recovery("dgx-a100 nvlink.bandwidth=600GB/s nic.bandwidth=100Gb/s node.nics=4", TWO_SCALES);
+    check_recovery("dgx-a100 nvlink.bandwidth=600GB/s nic.bandwidth=100Gb/s node.nics=4",
+                   TWO_SCALES);
     check_recovery("pcie-gen4 pcie.bandwidth=16GB/s", (const char *[]){"allgather --gpus 4", NULL});
 }
 
 TEST(costs_are_recovered)
 {
-    check_recovery("dgx-h100 nvlink.efficiency=0.7 nic.efficiency=0.7 nccl.launch=7us nccl.ll.hop=0.5us "
-                   "nccl.ll.network_hop=6us", TWO_SCALES);
+    check_recovery(
+        "dgx-h100 nvlink.efficiency=0.7 nic.efficiency=0.7 nccl.launch=7us nccl.ll.hop=0.5us "
+        "nccl.ll.network_hop=6us",
+        (const char *[]){"allreduce --gpus 8", "allgather --gpus 2", "allgather --gpus 16",
+                         "allreduce --gpus 32", NULL});
 }
 
 TEST(the_log_carries_what_was_forced)
 {
-    check_recovery("dgx-h100 nccl.host_launch=20us", (const char *[]){"allreduce --gpus 8 -g 4 --algo ring --proto ll128",
+    check_recovery("dgx-h100 nccl.host_launch=20us",
+                   (const char *[]){"allreduce --gpus 8 -g 4 --algo ring --proto ll128",
                                     "broadcast --gpus 8 -n 3", NULL});
-}
-
-static bool lists(const cJSON *strings, const char *wanted)
-{
-    for (const cJSON *item = strings->child; item; item = item->next)
-        if (strcmp(cJSON_GetStringValue(item), wanted) == 0)
-            return true;
-    return false;
 }
 
 TEST(one_node_leaves_the_network_undetermined)
 {
     Cluster fitted;
-    const char *log = write_log("dgx-h100 nvlink.efficiency=0.6", (const char *[]){"allgather --gpus 8", NULL});
+    const char *log =
+        write_log("dgx-h100 nvlink.efficiency=0.6", (const char *[]){"allgather --gpus 8", NULL});
     const cJSON *undetermined = json_member(calibrate(log, "", &fitted), "undetermined");
     assert_true(lists(undetermined, "nic.efficiency"));
     assert_true(lists(undetermined, "nccl.p2p.rate"));
@@ -88,7 +103,8 @@ TEST(one_node_leaves_the_network_undetermined)
 TEST(a_key_that_is_set_is_held)
 {
     Cluster fitted;
-    const char *log = write_log("dgx-h100 nccl.launch=9us", (const char *[]){"allgather --gpus 4", NULL});
+    const char *log =
+        write_log("dgx-h100 nccl.launch=9us", (const char *[]){"allgather --gpus 4", NULL});
     calibrate(log, "--set nccl.launch=2us", &fitted);
     assert_near(fitted.nccl.launch_ns, 2000, 0);
 }
@@ -96,15 +112,18 @@ TEST(a_key_that_is_set_is_held)
 TEST(a_checked_log_is_predicted_but_not_fitted)
 {
     Cluster fitted;
-    const char *large = scratch_file("large.log", run_shell("collsim bench allgather --gpus 100000 -b 1G -e 1G --algo ring "
-                                                            "--set node.nics=1 --set nccl.launch=1s").out);
+    const char *large = scratch_file(
+        "large.log", run_shell("collsim bench allgather --gpus 100000 -b 1G -e 1G --algo ring "
+                               "--set node.nics=1 --set nccl.launch=1s")
+                         .out);
     assert_true(strlen(read_text(large)) < 2000);
     const char *log = write_log("dgx-h100", (const char *[]){"allgather --gpus 4", NULL});
     const cJSON *result = calibrate(log, text_format(test_pool(), "--check %s", large), &fitted);
     const cJSON *checked = json_member(result, "series")->child->next;
     assert_near(json_number(checked, "gpus"), 100000, 0);
     assert_true(json_number(json_member(checked, "error_after"), "mean_percent") > 10);
-    assert_near(fitted.nccl.launch_ns, cluster_from_words(test_pool(), "dgx-h100")->nccl.launch_ns, 0);
+    assert_near(fitted.nccl.launch_ns, cluster_from_words(test_pool(), "dgx-h100")->nccl.launch_ns,
+                0);
 }
 
 TEST(bad_requests_are_refused)
@@ -114,8 +133,10 @@ TEST(bad_requests_are_refused)
     const char *out = scratch_path("out.json");
     assert_contains(collsim_refusal(2, "calibrate %s", h100), "add -o");
     assert_contains(collsim_refusal(2, "calibrate %s -o %s", h100, h100), "one of the logs");
-    assert_contains(collsim_refusal(2, "calibrate %s %s -o %s", h100, a100, out), "one kind of machine");
-    assert_contains(collsim_refusal(2, "calibrate %s --set nic.bandwith=1GB/s -o %s", h100, out), "nic.bandwidth");
+    assert_contains(collsim_refusal(2, "calibrate %s %s -o %s", h100, a100, out),
+                    "one kind of machine");
+    assert_contains(collsim_refusal(2, "calibrate %s --set nic.bandwith=1GB/s -o %s", h100, out),
+                    "nic.bandwidth");
 }
 
 int main(void)

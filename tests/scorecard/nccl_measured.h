@@ -110,12 +110,15 @@ static inline bool predict_polaris(Pool *pool, const char *folder, SeriesList *l
     static const struct {
         int nodes;
         bool gathers;
-    } RUNS[] = {{2, false}, {8, false}, {2, true}, {8, true}, {256, false}, {540, false}, {256, true}, {540, true}};
+    } RUNS[] = {{2, false},   {8, false},   {2, true},   {8, true},
+                {256, false}, {540, false}, {256, true}, {540, true}};
     for (size_t i = 0; i < COUNT_OF(RUNS); i++) {
         Series series;
-        const char *id = text_format(pool, "polaris-%dx4-%s", RUNS[i].nodes, RUNS[i].gathers ? "ag" : "ar");
-        const char *flags = text_format(pool, "%s --gpus %d " POLARIS_KEYS,
-                                        RUNS[i].gathers ? "allgather" : "allreduce", 4 * RUNS[i].nodes);
+        const char *id =
+            text_format(pool, "polaris-%dx4-%s", RUNS[i].nodes, RUNS[i].gathers ? "ag" : "ar");
+        const char *flags =
+            text_format(pool, "%s --gpus %d " POLARIS_KEYS,
+                        RUNS[i].gathers ? "allgather" : "allreduce", 4 * RUNS[i].nodes);
         if (!series_from_flags(pool, id, flags, &series, error))
             return false;
         array_push(pool, list, series);
@@ -123,7 +126,8 @@ static inline bool predict_polaris(Pool *pool, const char *folder, SeriesList *l
     Cluster cluster = list->items->cluster;
     Calibration calibration;
     if (!read_points(pool, folder, list, error) ||
-        !calibration_run(pool, &cluster, list->items, POLARIS_FITTED_COUNT, (const char *[]){NULL}, &calibration, error))
+        !calibration_run(pool, &cluster, list->items, POLARIS_FITTED_COUNT, (const char *[]){NULL},
+                         &calibration, error))
         return false;
     for (size_t s = POLARIS_FITTED_COUNT; s < list->count; s++)
         if (!calibration_predict(pool, &calibration, &list->items[s], error))

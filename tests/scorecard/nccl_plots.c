@@ -51,7 +51,8 @@ static void draw_sizes(Text *svg, Axis x, Axis y, int stride_log2)
             text_append(svg,
                         "<path d='M%.1f %.0fV%.0f' stroke='#ddd'/>"
                         "<text x='%.1f' y='%.0f' text-anchor='middle'>%s</text>\n",
-                        x_px, y.from_px, y.to_px, x_px, y.from_px + 15, format_size(exp2(power)).text);
+                        x_px, y.from_px, y.to_px, x_px, y.from_px + 15,
+                        format_size(exp2(power)).text);
     }
 }
 
@@ -74,9 +75,11 @@ static void draw_panel(Text *svg, const Series *series, size_t index)
     for (int power = (int)y.low; power <= (int)y.high; power++)
         draw_level(svg, x, place(y, pow(10, power)), format_duration(pow(10, power)).text, "#ddd");
     draw_sizes(svg, x, y, x.high - x.low > 6.5 ? 10 : x.high - x.low > 3 ? 5 : 2);
-    text_append(svg, "<polyline fill='none' stroke='%s' stroke-width='2' points='", PREDICTED_COLOUR);
+    text_append(svg, "<polyline fill='none' stroke='%s' stroke-width='2' points='",
+                PREDICTED_COLOUR);
     for (const Sample *sample = first; sample <= last; sample++)
-        text_append(svg, "%.1f,%.1f ", place(x, (double)sample->bytes), place(y, sample->predicted_ns));
+        text_append(svg, "%.1f,%.1f ", place(x, (double)sample->bytes),
+                    place(y, sample->predicted_ns));
     text_append(svg, "'/>\n<g fill='%s'>", MEASURED_COLOUR);
     for (const Sample *sample = first; sample <= last; sample++)
         text_append(svg, "<circle cx='%.1f' cy='%.1f' r='2'/>", place(x, (double)sample->bytes),
@@ -118,7 +121,8 @@ static const char *residuals(Pool *pool, const SeriesList *list)
     draw_sizes(&svg, x, y, 4);
     for (const Series *series = list->items; series < list->items + list->count; series++) {
         bool is_wide = series->gpus > series->cluster.node.gpus;
-        text_append(&svg, "<g fill='%s' opacity='.55'>", is_wide ? SEVERAL_NODES_COLOUR : PREDICTED_COLOUR);
+        text_append(&svg, "<g fill='%s' opacity='.55'>",
+                    is_wide ? SEVERAL_NODES_COLOUR : PREDICTED_COLOUR);
         for (size_t i = 0; i < series->samples.count; i++) {
             const Sample *sample = &series->samples.items[i];
             double percent = 100 * (sample->predicted_ns / sample->measured_ns - 1);
@@ -135,13 +139,25 @@ static const char *residuals(Pool *pool, const SeriesList *list)
 
 static bool run(Pool *pool, const char *folder, Error *error)
 {
-    static const char *const TYPICAL[] = {
-        "aic-a100-1x8-ar", "dgxc-h100-1x8-ar", "aic-b200-1x8-ar", "aic-h100-1x2-ag", "aic-h100-1x4-a2a",
-        "xxr-h100-1x8-sr", "sophia-2x8-ar", "nebius-h100-2x8-ar", "gcp-a4-2x8-ag", NULL};
-    static const char *const WORST[] = {"deepops-a100-2x8-ar-ring", "xxr-h100-10x8-rs", "sophia-2x8-a2a",
-                                        "lambda-b200-2x8-ar", "aic-a100-1x2-a2a", "aic-h100-1x8-a2a", NULL};
-    static const char *const POLARIS[] = {"polaris-2x4-ar", "polaris-8x4-ar", "polaris-8x4-ag",
-                                          "polaris-256x4-ar", "polaris-540x4-ar", "polaris-540x4-ag", NULL};
+    static const char *const TYPICAL[] = {"aic-a100-1x8-ar",  "dgxc-h100-1x8-ar",
+                                          "aic-b200-1x8-ar",  "aic-h100-1x2-ag",
+                                          "aic-h100-1x4-a2a", "xxr-h100-1x8-sr",
+                                          "sophia-2x8-ar",    "nebius-h100-2x8-ar",
+                                          "gcp-a4-2x8-ag",    NULL};
+    static const char *const WORST[] = {"deepops-a100-2x8-ar-ring",
+                                        "xxr-h100-10x8-rs",
+                                        "sophia-2x8-a2a",
+                                        "lambda-b200-2x8-ar",
+                                        "aic-a100-1x2-a2a",
+                                        "aic-h100-1x8-a2a",
+                                        NULL};
+    static const char *const POLARIS[] = {"polaris-2x4-ar",
+                                          "polaris-8x4-ar",
+                                          "polaris-8x4-ag",
+                                          "polaris-256x4-ar",
+                                          "polaris-540x4-ar",
+                                          "polaris-540x4-ag",
+                                          NULL};
     SeriesList scored = {0};
     SeriesList polaris = {0};
     if (!read_scored_series(pool, MEASURED_FOLDER, &scored, error) ||

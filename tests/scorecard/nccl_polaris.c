@@ -15,7 +15,8 @@ static bool run(Pool *pool, const char *folder, Error *error)
         Score own = {0};
         score_add(&own, &list.items[s]);
         print_score(text_format(pool, "%s%s", list.items[s].name,
-                                s < POLARIS_FITTED_COUNT ? " (fitted)" : ""), &own);
+                                s < POLARIS_FITTED_COUNT ? " (fitted)" : ""),
+                    &own);
     }
     const Series *allreduces = list.items + POLARIS_FITTED_COUNT;
     printf("\nAllReduce on 256 and 540 nodes\n"
