@@ -36,10 +36,12 @@ typedef struct {
 
 /* How far a machine may be from its preset without surprise; 0 for what is not fitted. A GPU is the
  * same everywhere, but networks, their plugins and their tuning are not. */
-static double spread_of(const Setting *setting)
+static double spread_of(const Cluster *cluster, const Setting *setting)
 {
-    bool is_of_network = strstr(setting->name, "network") || strstr(setting->name, "nic.") ||
-                         strstr(setting->name, "pcie.") || strstr(setting->name, "cpu.");
+    bool is_pcie = cluster->node.interconnect == INTERCONNECT_PCIE;
+    bool is_of_network =
+        strstr(setting->name, "network") || strstr(setting->name, "nic.") ||
+        (is_pcie && (strstr(setting->name, "pcie.") || strstr(setting->name, "cpu.")));
     switch (setting->type) {
     case SETTING_TIME:
         return is_of_network ? 0.7 : 0.4;
@@ -58,7 +60,8 @@ static double spread_of(const Setting *setting)
 static void add_parameter(Calibrator *calibrator, const char *key)
 {
     void *record;
-    double spread = spread_of(cluster_find_key(calibrator->cluster, key, &record));
+    double spread =
+        spread_of(calibrator->cluster, cluster_find_key(calibrator->cluster, key, &record));
     if (spread == 0 || word_index(key, calibrator->held_keys) >= 0)
         return;
     double value = cluster_number(calibrator->cluster, key);

@@ -115,6 +115,22 @@ static void apply_version(const Gatherer *gatherer, const LogTable *table, Clust
     }
 }
 
+/* A log that names no version probably ran the same as the first that does. */
+static void choose_version(const Gatherer *gatherer)
+{
+    Evidence *evidence = gatherer->evidence;
+    bool is_known = is_held(evidence, "nccl.version");
+    for (size_t i = evidence->fitted_count; i-- > 0;) {
+        const LogTable *table = &gatherer->tables.items[i];
+        apply_version(gatherer, table, &evidence->cluster);
+        is_known = is_known || table->nccl_minor_version > 0 || table->preset;
+    }
+    if (!is_known)
+        text_list_note(gatherer->pool, &evidence->notes,
+                       "no log gives NCCL's version; taking 2.%d, which --set nccl.version changes",
+                       nccl_minor_version(&evidence->cluster.nccl));
+}
+
 /* A log that collsim wrote says how its shape differed from its preset's. */
 static bool apply_shape(const Gatherer *gatherer, const LogTable *table, Cluster *cluster)
 {
@@ -241,9 +257,7 @@ bool evidence_gather(Pool *pool, const cs_calibrate_request *request, const cs_o
             return false;
     if (!load_base(&gatherer) || !apply_overrides(&gatherer) || !choose_node_size(&gatherer))
         return false;
-    /* A log that names no version probably ran the same as the others. */
-    for (size_t i = evidence->fitted_count; i-- > 0;)
-        apply_version(&gatherer, &tables[i], &evidence->cluster);
+    choose_version(&gatherer);
     for (size_t i = 0; i < gatherer.tables.count; i++)
         if (!add_series(&gatherer, i, options))
             return false;

@@ -38,6 +38,18 @@ TEST(presets_reach_their_published_peaks)
             PEAKS[i].gbs, 0.05);
 }
 
+/* A channel of a tree reduces up to three inputs while it broadcasts (NVIDIA/nccl issue 1368). */
+TEST(trees_of_many_nodes_stay_below_rings)
+{
+    static const char *const CLUSTERS[] = {"dgx-a100", "dgx-h100", "dgx-b200"};
+    for (size_t i = 0; i < COUNT_OF(CLUSTERS); i++) {
+        const char *flags =
+            text_format(test_pool(), "allreduce --gpus 64 --cluster %s --algo", CLUSTERS[i]);
+        assert_true(busbw_gbs(text_format(test_pool(), "%s double-tree", flags)) <
+                    busbw_gbs(text_format(test_pool(), "%s ring", flags)));
+    }
+}
+
 TEST(small_messages_use_fewer_channels)
 {
     static const struct {
@@ -102,6 +114,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(presets_reach_their_published_peaks),
+        cmocka_unit_test(trees_of_many_nodes_stay_below_rings),
         cmocka_unit_test(small_messages_use_fewer_channels),
         cmocka_unit_test(flags_in_the_data_take_their_share_of_the_link),
         cmocka_unit_test(channels_limit_the_rate),

@@ -18,6 +18,7 @@ typedef struct {
     double spread;
 } Estimate;
 
+/* The trees' rates follow the limits in NCCL's own tuner, since few series reach them. */
 static const Estimate OF_A_GENERATION[] = {
     {"nvlink.efficiency", 0.8, 0.05},
     {"nccl.launch", 6000, 0.4},
@@ -30,14 +31,14 @@ static const Estimate OF_A_GENERATION[] = {
     {"nccl.ll128.startup", 6000, 0.6},
     {"nccl.ll128.hop", 1500, 0.6},
     {"nccl.ll128.ring_rate", 9, 0.4},
-    {"nccl.ll128.tree_rate", 7, 0.4},
+    {"nccl.ll128.tree_rate", 5, 0.4},
     {"nccl.ll128.copy_rate", 8, 0.4},
     {"nccl.ll128.store_factor", 1.1, 0.1},
     {"nccl.simple.startup", 8000, 0.6},
     {"nccl.simple.hop", 2500, 0.6},
     {"nccl.simple.slice", 2000, 0.6},
     {"nccl.simple.ring_rate", 13, 0.3},
-    {"nccl.simple.tree_rate", 9, 0.3},
+    {"nccl.simple.tree_rate", 5.3, 0.3},
     {"nccl.simple.copy_rate", 13, 0.3},
     {"nccl.simple.store_factor", 1.05, 0.1},
     {"nccl.nvls.startup", 25000, 0.4},
