@@ -6,80 +6,10 @@
 #include "collectives/policy.h"
 #include "collsim/run.h"
 #include "sim/base/quantity.h"
+#include "sim/base/ticks.h"
 #include "topology/topology.h"
 
-#include <stdlib.h>
-
 enum { USUAL_BEST_COUNT = 10 };
-
-static void report_progress(const Search *search, const char *stage, size_t done, size_t total)
-{
-    if (search->request->on_progress)
-        search->request->on_progress(search->request->context, stage, (int64_t)done,
-                                     (int64_t)total);
-}
-
-static void keep_first(Error *kept, const Error *error)
-{
-    if (kept->kind == ERROR_NONE)
-        *kept = *error;
-}
-
-static bool differ_only_in_micro_batch(const Layout *a, const Layout *b)
-{
-    return a->tp == b->tp && a->cp == b->cp && a->pp == b->pp && a->ep == b->ep &&
-           a->chunks == b->chunks && a->zero == b->zero && a->recompute == b->recompute;
-}
-
-/* The bound is on one step at the mean speed, which chance or a head start can beat. */
-static bool does_bound_hold(const cs_options *options)
-{
-    return options->jitter == 0 && options->workload.seq_spread == 0 &&
-           options->workload.expert_skew == 0 && options->iterations <= 1;
-}
-
-static bool estimate(Search *search, Candidate *candidate)
-{
-    Error error;
-    cs_options options = layout_options(search->options, candidate->layout);
-    cs_generated *generated = cs_generate(&options, search->cluster, &error);
-    if (!generated && error.kind != ERROR_BAD_INPUT)
-        pool_give_up(search->pool);
-    if (!generated) {
-        keep_first(&search->refusal, &error);
-        return false;
-    }
-    const cs_estimate *known = cs_generated_estimate(generated);
-    candidate->memory_bytes = known->peak_bytes;
-    candidate->bound_ns = does_bound_hold(&options) ? known->lower_bound_ns : 0;
-    if (search->capacity_bytes == 0)
-        search->capacity_bytes = known->capacity_bytes;
-    cs_generated_free(generated);
-    return true;
-}
-
-static void drop_what_does_not_fit(Search *search)
-{
-    /* A larger micro-batch needs more memory, unless its random lengths happen to be short. */
-    bool may_skip = !search->request->exhaustive && search->options->workload.seq_spread == 0;
-    const Layout *too_big = NULL;
-    for (size_t i = 0; i < search->layouts.count; i++) {
-        report_progress(search, "layouts sized", i, search->layouts.count);
-        Candidate candidate = {.layout = &search->layouts.items[i]};
-        if (may_skip && too_big && differ_only_in_micro_batch(too_big, candidate.layout)) {
-            search->too_big_count++;
-        } else if (!estimate(search, &candidate)) {
-            continue;
-        } else if (candidate.memory_bytes <= search->capacity_bytes || !search->capacity_bytes) {
-            array_push(search->pool, &search->fitting, candidate);
-        } else {
-            too_big = candidate.layout;
-            if (search->too_big_count++ == 0 ||
-                candidate.memory_bytes < search->smallest.memory_bytes)
-                search->smallest = candidate;
-        }
-    }
-}
 
 static bool explain_no_fit(const Search *search, Error *error)
 {
@@ -126,14 +56,14 @@ static void place(Search *search, Candidate candidate, const char *summary_json)
     search->best.items[at] = candidate;
 }
 
-static void free_result(void *result)
-{
-    cs_result_free(result);
-}
-
 static void free_workload(void *workload)
 {
     cs_workload_free(workload);
+}
+
+static void free_result(void *result)
+{
+    cs_result_free(result);
 }
 
 /* By the same calls as `generate` and then `run`, so that those give the same time. */
@@ -155,32 +85,89 @@ static void simulate_candidate(Search *search, Candidate candidate)
     } else {
         search->failed_count++;
         error_prefix(&error, "%s", layout_flags(scratch, candidate.layout));
-        keep_first(&search->failure, &error);
+        keep_first_error(&search->failure, &error);
     }
     pool_destroy(scratch);
 }
 
-static int compare_bounds(const void *left, const void *right)
+static bool may_place(const Search *search, const Candidate *candidate)
 {
-    const Candidate *a = left;
-    const Candidate *b = right;
-    if (a->bound_ns != b->bound_ns)
-        return a->bound_ns < b->bound_ns ? -1 : 1;
-    return (a->layout > b->layout) - (a->layout < b->layout);
+    return search->request->exhaustive || search->best.count < wanted_count(search) ||
+           candidate->bound_ns <= search->best.items[search->best.count - 1].time_ns;
 }
 
-static void simulate_what_may_place(Search *search)
+/* Finds its memory and its closer bound, and says whether it fits. */
+static bool size_up(Search *search, Candidate *candidate)
 {
-    Candidate *queue = search->fitting.items;
-    qsort(queue, search->fitting.count, sizeof *queue, compare_bounds);
-    for (size_t next = 0, end = search->fitting.count; next < end; next++) {
-        report_progress(search, "layouts simulated", next, end);
-        simulate_candidate(search, queue[next]);
-        if (search->request->exhaustive || search->best.count < wanted_count(search))
+    Error error;
+    cs_options options = layout_options(search->options, candidate->layout);
+    cs_generated *generated = cs_generate(&options, search->cluster, &error);
+    if (!generated && error.kind != ERROR_BAD_INPUT)
+        pool_give_up(search->pool);
+    if (!generated) {
+        search->refused_count++;
+        keep_first_error(&search->refusal, &error);
+        return false;
+    }
+    const cs_estimate *estimate = cs_generated_estimate(generated);
+    candidate->memory_bytes = estimate->peak_bytes;
+    if (search_bounds_hold(&options))
+        candidate->bound_ns = max_i64(candidate->bound_ns, estimate->lower_bound_ns);
+    if (search->capacity_bytes == 0)
+        search->capacity_bytes = estimate->capacity_bytes;
+    cs_generated_free(generated);
+    if (search->capacity_bytes == 0 || candidate->memory_bytes <= search->capacity_bytes)
+        return true;
+    if (search->too_big_count++ == 0 || candidate->memory_bytes < search->smallest.memory_bytes)
+        search->smallest = *candidate;
+    return false;
+}
+
+/* The queue's layouts from `next` to `end`, and those that fit from `first_ready` on. */
+typedef struct {
+    size_t next, end;
+    Candidates ready;
+    size_t first_ready;
+} Frontier;
+
+static void show_frontier(const Search *search, const Frontier *frontier)
+{
+    size_t waiting = frontier->ready.count - frontier->first_ready;
+    search_report_progress(search, "layouts", frontier->next - waiting, frontier->end);
+}
+
+static void size_up_batch(Search *search, Frontier *frontier)
+{
+    size_t last = frontier->next + 1 + frontier->next / 16; /* so that the sorts are few */
+    for (; frontier->next < frontier->end && frontier->next < last; frontier->next++) {
+        show_frontier(search, frontier);
+        Candidate candidate = search->queue.items[frontier->next];
+        if (size_up(search, &candidate) && may_place(search, &candidate))
+            array_push(search->pool, &frontier->ready, candidate);
+    }
+    candidates_sort(&frontier->ready, frontier->first_ready);
+}
+
+/* Always takes the lowest bound next, so a simulation is spent only where no bound can decide. */
+static void work_through_queue(Search *search)
+{
+    const Candidate *queue = search->queue.items;
+    Frontier frontier = {.end = search->queue.count};
+    Candidates *ready = &frontier.ready;
+    while (frontier.next < frontier.end || frontier.first_ready < ready->count) {
+        if (frontier.first_ready == ready->count ||
+            (frontier.next < frontier.end &&
+             queue[frontier.next].bound_ns < ready->items[frontier.first_ready].bound_ns)) {
+            size_up_batch(search, &frontier);
             continue;
-        int64_t to_beat_ns = search->best.items[search->best.count - 1].time_ns;
-        while (end > next && queue[end - 1].bound_ns > to_beat_ns)
-            end--;
+        }
+        show_frontier(search, &frontier);
+        simulate_candidate(search, ready->items[frontier.first_ready++]);
+        while (frontier.end > frontier.next && !may_place(search, &queue[frontier.end - 1]))
+            frontier.end--;
+        while (ready->count > frontier.first_ready &&
+               !may_place(search, &ready->items[ready->count - 1]))
+            ready->count--;
     }
 }
 
@@ -210,12 +197,12 @@ static bool find_best(Search *search, Error *error)
         !space_list(search->pool, search->request, search->options, &model, &search->layouts,
                     error))
         return false;
-    drop_what_does_not_fit(search);
-    if (search->fitting.count == 0)
-        return explain_no_fit(search, error);
-    simulate_what_may_place(search);
+    search_fill_queue(search);
+    work_through_queue(search);
     if (search->best.count > 0)
         return true;
+    if (search->failed_count == 0)
+        return explain_no_fit(search, error);
     *error = search->failure;
     return failed_in(error, "no layout could be simulated; the first");
 }

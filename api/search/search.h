@@ -1,4 +1,7 @@
-/* Branch and bound: layouts are simulated in the order of their lower bounds, until none can place.
+/*
+ * Branch and bound. Layouts queue by a cheap lower bound. Each in turn is generated, which gives
+ * its memory and a closer bound, and is simulated if it fits and may still place. The search ends
+ * when the cheap bound alone rules out the rest.
  */
 #pragma once
 
@@ -13,6 +16,11 @@ typedef struct {
     const char *summary_json;
 } Candidate;
 
+typedef ARRAY(Candidate) Candidates;
+
+/* By bound, from `first` on. */
+void candidates_sort(Candidates *candidates, size_t first);
+
 typedef struct {
     Pool *pool;
     const cs_search_request *request;
@@ -20,12 +28,19 @@ typedef struct {
     const cs_options *options;
     int64_t capacity_bytes;
     Layouts layouts;
-    ARRAY(Candidate) fitting;
-    ARRAY(Candidate) best; /* fastest first */
-    Candidate smallest;    /* of those that are too big */
-    int64_t too_big_count, simulated_count, failed_count;
+    Candidates queue;   /* by compute_bound_ns */
+    Candidates best;    /* fastest first */
+    Candidate smallest; /* of those that are too big */
+    int64_t refused_count, too_big_count, simulated_count, failed_count;
     Error refusal; /* the generator's first */
     Error failure; /* the first simulation's that failed */
 } Search;
 
+void search_fill_queue(Search *search);
 void search_put_json(const Search *search, cs_document *document);
+
+/* The bounds are on one step at the mean speed, which chance or a head start can beat. */
+bool search_bounds_hold(const cs_options *options);
+
+void search_report_progress(const Search *search, const char *things, size_t done, size_t total);
+void keep_first_error(Error *kept, const Error *error);

@@ -64,12 +64,14 @@ static void put_layout(const Search *search, const Candidate *candidate, JsonWri
 
 static void put_counts(const Search *search, JsonWriter *json)
 {
-    int64_t fitting = (int64_t)search->fitting.count;
+    int64_t layouts = (int64_t)search->queue.count - search->refused_count;
     json_open_object(json, "counts");
     json_one_line(json);
-    json_put_integer(json, "layouts", fitting + search->too_big_count);
+    json_put_integer(json, "layouts", layouts);
     json_put_integer(json, "too_big", search->too_big_count);
-    json_put_integer(json, "pruned", fitting - search->simulated_count - search->failed_count);
+    json_put_integer(json, "pruned",
+                     layouts - search->too_big_count - search->simulated_count -
+                         search->failed_count);
     json_put_integer(json, "simulated", search->simulated_count);
     json_put_integer(json, "failed", search->failed_count);
     json_close_object(json);

@@ -15,7 +15,7 @@ typedef ARRAY(Layout) Layouts;
 
 /*
  * Those whose sizes divide the GPUs and the batch; the generator may still refuse some. Layouts
- * that differ only in their micro-batch stand together, the smallest first.
+ * with the same tp, cp, pp, ep and chunks stand together.
  */
 bool space_list(Pool *pool, const cs_search_request *request, const cs_options *options,
                 const cs_model *model, Layouts *layouts, Error *error);

@@ -49,10 +49,11 @@ void print_layouts(Pool *pool, const cJSON *result)
            json_string(result, "overlap"),
            cJSON_IsTrue(json_member(result, "flash_attention")) ? " --flash-attention" : "",
            cJSON_IsTrue(json_member(result, "sequence_parallel")) ? " --sequence-parallel" : "");
-    printf("%s layouts: %s do not fit in %s, %s cannot be among the best, %s were simulated\n\n",
-           count_of(counts, "layouts").text, count_of(counts, "too_big").text,
-           format_size(json_number(result, "capacity_bytes")).text, count_of(counts, "pruned").text,
-           count_of(counts, "simulated").text);
+    printf(
+        "%s layouts: %s cannot be among the best, %s more do not fit in %s, %s were simulated\n\n",
+        count_of(counts, "layouts").text, count_of(counts, "pruned").text,
+        count_of(counts, "too_big").text, format_size(json_number(result, "capacity_bytes")).text,
+        count_of(counts, "simulated").text);
     Grid grid = {.pool = pool};
     for (const cJSON *layout = best_of(result); layout; layout = layout->next) {
         grid_put(&grid, "#rank", "%zu", grid.row_count + 1);
