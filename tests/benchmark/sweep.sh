@@ -1,0 +1,43 @@
+#!/usr/bin/env bash
+# Two workers against one, and the layout search against the yardstick. Needs two idle cores.
+set -euo pipefail
+# shellcheck source=tests/benchmark/common.sh
+source "$(dirname "$0")/common.sh"
+
+# Jitter makes every rank differ, so that each of the points is real work.
+sweep=(build/collsim sweep --model llama3-70b --gpus 256 --tp 4 --pp 4 --global-batch 256
+    --flash-attention --sequence-parallel --zero 1 --overlap dp --jitter 2%
+    --vary "algo=ring,double-tree" --vary "nic.bandwidth=200Gb/s,400Gb/s" --vary seed=1..16)
+search=(build/collsim search --model gpt3-175b --gpus 1024 --global-batch 1536)
+
+# wall_seconds JOBS: a whole sweep, from an empty folder to the page.
+wall_seconds() {
+    local start=$EPOCHREALTIME
+    "${sweep[@]}" --jobs "$1" --out "$scratch/jobs$1" >/dev/null 2>"$scratch/err" ||
+        { cat "$scratch/err" >&2 && return 1; }
+    calculate "$EPOCHREALTIME - $start"
+}
+
+# row NAME FIGURE TARGET CONDITION
+row() {
+    printf '%-44s %-30s %-14s %s\n' "$1" "$2" "$3" "$( (($(calculate "$4"))) && echo met || echo MISSED)"
+}
+
+one=1e9 two=1e9
+for ((repeat = 0; repeat < REPEATS; repeat++)); do
+    rm -rf "$scratch"/jobs[12]
+    seconds=$(wall_seconds 1)
+    one=$(calculate "$seconds < $one ? $seconds : $one")
+    seconds=$(wall_seconds 2)
+    two=$(calculate "$seconds < $two ? $seconds : $two")
+    cmp "$scratch"/jobs[12]/results.csv
+done
+row "sweep of 64 points, two workers against one" \
+    "$(printf '%.2f x (%.1f s, %.1f s)' "$(calculate "$one / $two")" "$two" "$one")" \
+    "at least 1.8 x" "$one / $two >= 1.8"
+
+yardstick=$(yardstick_seconds)
+seconds=$(cpu_seconds "${search[@]}")
+row "search, GPT-3 175B on 1,024 GPUs" \
+    "$(printf '%.1f Y (%.1f s, Y = %.2f s)' "$(calculate "$seconds / $yardstick")" "$seconds" "$yardstick")" \
+    "at most 30 Y" "$seconds / $yardstick <= 30"

@@ -1,0 +1,108 @@
+/* Statistics, ranks, crossovers and the page. */
+#include "tests/support/browser.h"
+#include "tests/sweep/fixture.h"
+
+#include <math.h>
+
+#define NOISY "sweep tests/cases/tensor-parallel.txt --jitter 5% --vary seed=1..5"
+
+static const cJSON *sweep_json(const char *folder, const char *words)
+{
+    return collsim_json("%s --out %s", words, scratch_path(folder));
+}
+
+TEST(seeds_give_a_mean_a_spread_and_students_interval)
+{
+    const double t_for_4_degrees = 2.776445; /* two-sided, 95%, from tables */
+    const cJSON *choice = json_at(sweep_json("seeds", NOISY), "ranking.0");
+    double sum = 0;
+    double squares = 0;
+    for (size_t row = 0; row < 5; row++) {
+        double time_us = csv_number(file_in("seeds", "results.csv"), row, "iteration_us");
+        sum += time_us;
+        squares += time_us * time_us;
+    }
+    double deviation = sqrt((squares - sum * sum / 5) / 4);
+    double margin = t_for_4_degrees * deviation / sqrt(5);
+    assert_true(deviation > 1);
+    assert_near(json_number(choice, "iteration_us"), sum / 5, 0.001);
+    assert_near(json_number(choice, "deviation_us"), deviation, 0.001);
+    assert_near(json_number(choice, "low_us"), sum / 5 - margin, 0.002);
+    assert_near(csv_number(file_in("seeds", "ranking.csv"), 0, "high_us"), sum / 5 + margin, 0.002);
+}
+
+TEST(choices_within_the_noise_cannot_be_told_apart)
+{
+    /* Which of two like GPUs is a little slow matters only by luck. Three times slower is no luck.
+     */
+    const char *words = NOISY " --vary fault=gpu:9:slow=3,gpu:0:slow=1.02,gpu:1:slow=1.02";
+    const cJSON *result = sweep_json("ties", words);
+    assert_true(json_number(json_at(result, "ranking.1"), "over_best") > 1);
+    assert_near(json_number(json_at(result, "ranking.1"), "tied_with"), 1, 0);
+    assert_string_equal(json_string(json_at(result, "ranking.2.values"), "fault"), "gpu:9:slow=3");
+    assert_null(json_member(json_at(result, "ranking.2"), "tied_with"));
+    assert_int_equal(count_in(sweep_into("ties", words).out, "cannot be told apart from rank 1"),
+                     1);
+}
+
+TEST(doubtful_rankings_say_so)
+{
+    assert_contains(sweep_into("still", "sweep tests/cases/pipeline.txt --vary seed=1,2").err,
+                    "the seeds changed nothing");
+    assert_contains(
+        sweep_into("batches", "sweep --model gpt3-13b --layers 2 --gpus 8 --vary tp=1,2").err,
+        "different numbers of tokens");
+    const cJSON *result =
+        sweep_json("memory", "sweep --model gpt3-13b --gpus 8 --tp 4 --micro-batch 4 "
+                             "--global-batch 8 --vary recompute=none,full");
+    assert_string_equal(json_string(json_at(result, "ranking.0.values"), "recompute"), "full");
+    assert_true(json_number(json_at(result, "ranking.1"), "over_best") < 1);
+    assert_contains(json_string(json_at(result, "ranking.1"), "remark"), "does not fit");
+}
+
+TEST(each_size_is_ranked_by_itself_and_the_crossover_is_named)
+{
+    /* On 64 ranks a ring waits 126 latencies and a tree about 12; a tree moves twice the bytes. */
+    const cJSON *result = sweep_json("cross", "sweep --bench allreduce --gpus 64 --cluster ideal "
+                                              "--vary algo=ring,tree --vary size=1K,4K,1G,4G");
+    assert_string_equal(json_at(result, "crossovers.0")->valuestring,
+                        "Fastest algo: tree from 1K to 4K, ring from 1G to 4G");
+    assert_near(json_number(json_at(result, "ranking.4"), "rank"), 1, 0);
+    assert_string_equal(json_string(json_at(result, "ranking.4.values"), "size"), "1G");
+}
+
+TEST(the_examples_run_and_show_where_tree_and_ring_cross)
+{
+    const cJSON *result = sweep_json("example", "sweep examples/sweeps/tree-or-ring.json");
+    assert_int_equal(cJSON_GetArraySize(json_member(result, "failures")), 0);
+    for (int fabric = 0; fabric < 3; fabric++) {
+        assert_contains(json_at(result, "crossovers.%d", fabric)->valuestring,
+                        ": double-tree from 4K");
+        assert_contains(json_at(result, "crossovers.%d", fabric)->valuestring, ", ring from ");
+    }
+    result = sweep_json("noisy", "sweep examples/sweeps/noisy-fabrics.json --vary seed=1,2");
+    assert_int_equal(cJSON_GetArraySize(json_member(result, "ranking")), 8);
+}
+
+TEST(the_page_draws_every_view_and_keeps_text_as_text)
+{
+    sweep_into("page", NOISY " --vary 'algo=ring,tree,</script><i>x' --vary node.gpus=1,2,4,8 "
+                             "--vary proto=ll,simple --vary nic.latency=1us,2us");
+    const char *page = browse(scratch_path("page/report.html"), "tests/sweep/use_page.js");
+    assert_contains(page, "data-blank-plots=\"0\"");
+    assert_contains(page, "<td>&lt;/script&gt;&lt;i&gt;x</td>");
+    assert_null(strstr(page, "<i>"));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(seeds_give_a_mean_a_spread_and_students_interval),
+        cmocka_unit_test(choices_within_the_noise_cannot_be_told_apart),
+        cmocka_unit_test(doubtful_rankings_say_so),
+        cmocka_unit_test(each_size_is_ranked_by_itself_and_the_crossover_is_named),
+        cmocka_unit_test(the_examples_run_and_show_where_tree_and_ring_cross),
+        cmocka_unit_test(the_page_draws_every_view_and_keeps_text_as_text),
+    };
+    return test_status(cmocka_run_group_tests(tests, NULL, NULL));
+}
