@@ -12,12 +12,11 @@ static const struct {
     double step_bytes;     /* of data in one of a connection's eight buffer slots */
     int64_t channel_bytes; /* the least that is worth a channel */
     double pass_bytes;     /* what all of a channel's threads move at once */
-    double grain_bytes;    /* the least that is passed on by itself */
-    int32_t most_pieces;   /* flags in the data let LL and LL128 forward it as it comes in */
+    int32_t pieces;        /* flags in the data let LL and LL128 forward it as it comes in */
 } PROTOCOLS[PROTOCOL_COUNT] = {
-    [PROTOCOL_LL] = {2, 32 * KIB, 4 << 10, 4 * KIB, 16, 3},
-    [PROTOCOL_LL128] = {128.0 / 120, 576000, 5 << 10, 19200, 1920, 4},
-    [PROTOCOL_SIMPLE] = {1, 512 * KIB, 32 << 10, 64 * KIB, 32 * KIB, 2},
+    [PROTOCOL_LL] = {2, 32 * KIB, 4 << 10, 4 * KIB, 3},
+    [PROTOCOL_LL128] = {128.0 / 120, 576000, 5 << 10, 19200, 4},
+    [PROTOCOL_SIMPLE] = {1, 512 * KIB, 32 << 10, 64 * KIB, 2},
 };
 
 double nccl_pass_padding(Protocol protocol, double bytes)
@@ -151,8 +150,9 @@ int32_t nccl_pieces_per_chunk(const Call *call, const Choice *choice, double chu
     /* The switch passes data on as it comes, so of NVLS's four stages only two wait for a chunk. */
     if (choice->algorithm->kernel == KERNEL_NVLS || choice->algorithm->kernel == KERNEL_NVLS_TREE)
         return 2;
-    if (choice->protocol == PROTOCOL_SIMPLE && !is_rotating_ring(call, choice))
-        return 1;
-    return (int32_t)fmin(PROTOCOLS[choice->protocol].most_pieces,
-                         ceil(chunk_bytes / PROTOCOLS[choice->protocol].grain_bytes));
+    if (choice->protocol != PROTOCOL_SIMPLE)
+        return PROTOCOLS[choice->protocol].pieces;
+    /* A ring cuts its chunk in two, but the first part is at least 32 KiB. */
+    bool is_cut = is_rotating_ring(call, choice) && chunk_bytes > 32 * KIB;
+    return is_cut ? PROTOCOLS[PROTOCOL_SIMPLE].pieces : 1;
 }

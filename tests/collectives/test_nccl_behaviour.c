@@ -91,6 +91,19 @@ TEST(channels_limit_the_rate)
                         2 * 5, 0.01);
 }
 
+TEST(a_few_bytes_take_no_longer_than_a_few_more)
+{
+    static const char *const FLAGS[] = {"--algo ring --proto ll", "--algo double-tree --proto ll",
+                                        "--algo ring --proto ll128",
+                                        "--algo double-tree --proto ll128"};
+    for (size_t i = 0; i < COUNT_OF(FLAGS); i++) {
+        const cJSON *rows =
+            json_member(collsim_json("bench allreduce --gpus 32 -e 8K %s", FLAGS[i]), "rows");
+        for (const cJSON *row = rows->child; row->next; row = row->next)
+            assert_true(json_number(row, "time_us") <= 1.01 * json_number(row->next, "time_us"));
+    }
+}
+
 TEST(one_thread_launching_sets_a_floor)
 {
     const char *flags = "allreduce --gpus 8 -g 8 --set nccl.host_launch=6us";
@@ -118,6 +131,7 @@ int main(void)
         cmocka_unit_test(small_messages_use_fewer_channels),
         cmocka_unit_test(flags_in_the_data_take_their_share_of_the_link),
         cmocka_unit_test(channels_limit_the_rate),
+        cmocka_unit_test(a_few_bytes_take_no_longer_than_a_few_more),
         cmocka_unit_test(one_thread_launching_sets_a_floor),
         cmocka_unit_test(queued_broadcasts_fill_their_chain_once),
     };
