@@ -11,6 +11,8 @@
 #define INSIGHT_MATRIX "cluster_communication_matrix.json"
 /* Ours, which Insight passes over: its own files cannot state every strategy. */
 #define INSIGHT_STRATEGY "collsim_strategy.json"
+/* Insight keeps these in the folder that it imported, and then ignores the files. */
+#define INSIGHT_CACHES "cluster.db", "cluster.db-wal", "cluster.db-shm"
 
 #define INSIGHT_TOTAL_PREFIX "Total Op Info@"
 

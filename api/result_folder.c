@@ -5,10 +5,13 @@
 #include "api/ranks_csv.h"
 #include "sim/base/json_read.h"
 
+#include <string.h>
 #include <unistd.h>
 
+/* What a new result replaces or removes. */
 static const char *const OUR_FILES[] = {"summary.json", "ranks.csv",    "steps.csv",
-                                        "cluster.json", INSIGHT_FOLDER, INSIGHT_METADATA};
+                                        "cluster.json", INSIGHT_FOLDER, INSIGHT_METADATA,
+                                        INSIGHT_CACHES};
 
 static bool holds_our_summary(Pool *pool, const char *folder)
 {
@@ -25,13 +28,28 @@ static bool exists(Pool *pool, const char *folder, const char *name)
     return access(text_format(pool, "%s/%s", folder, name), F_OK) == 0;
 }
 
+/* Not every result has this table, so someone may have put their own beside one. */
+static bool holds_foreign_steps(Pool *pool, const char *folder)
+{
+    static const char OUR_START[] = "step,rank,computing_us,";
+    char start[sizeof OUR_START] = "";
+    FILE *stream = fopen(text_format(pool, "%s/steps.csv", folder), "r");
+    if (!stream)
+        return false;
+    bool is_ours = fgets(start, sizeof start, stream) && strcmp(start, OUR_START) == 0;
+    fclose(stream);
+    return !is_ours;
+}
+
 /* The name of a file that is in the way, or NULL. */
 static const char *find_foreign_file(Pool *pool, const char *folder)
 {
     if (holds_our_summary(pool, folder)) {
         bool holds_real_profile = exists(pool, folder, INSIGHT_FOLDER "/" INSIGHT_STEP_TIMES) &&
                                   !exists(pool, folder, INSIGHT_FOLDER "/" INSIGHT_STRATEGY);
-        return holds_real_profile ? INSIGHT_FOLDER : NULL;
+        if (holds_real_profile)
+            return INSIGHT_FOLDER;
+        return holds_foreign_steps(pool, folder) ? "steps.csv" : NULL;
     }
     for (size_t i = 0; i < COUNT_OF(OUR_FILES); i++)
         if (exists(pool, folder, OUR_FILES[i]))

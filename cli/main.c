@@ -1,4 +1,5 @@
 #include "cli/arguments.h"
+#include "cli/spare_inputs.h"
 #include "cli/watch.h"
 
 #include <errno.h>
@@ -55,7 +56,8 @@ static bool dispatch(Pool *pool, char *const *words, Error *error)
         return true;
     }
     Invocation invocation;
-    if (!arguments_parse(pool, command, words, &invocation, error))
+    if (!arguments_parse(pool, command, words, &invocation, error) ||
+        !check_inputs_are_spared(command, &invocation, error))
         return false;
     if (command->is_watched)
         watch_simulations(&invocation);
@@ -80,6 +82,7 @@ int main(int argc, char **argv)
         print_commands(stderr);
         return ERROR_BAD_INPUT;
     }
+    signal(SIGXFSZ, SIG_IGN); /* so that a limit on file size is a full disk, with a message */
     Error error = {ERROR_CANNOT_FINISH, "out of memory"};
     Pool *pool = pool_create(NULL);
     bool done = pool && run_guarded(pool, argv + 1, &error);

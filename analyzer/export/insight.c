@@ -297,8 +297,7 @@ bool insight_write(Pool *pool, const InsightRun *run, const char *folder, Output
 
 void insight_remove_stale(Pool *pool, const Strategy *strategy, const char *folder)
 {
-    /* Insight keeps this cache in the folder that it imported, and then ignores the files. */
-    static const char *const caches[] = {"cluster.db", "cluster.db-wal", "cluster.db-shm"};
+    static const char *const caches[] = {INSIGHT_CACHES};
     for (size_t i = 0; i < COUNT_OF(caches); i++) {
         unlink(text_format(pool, "%s/%s", folder, caches[i]));
         unlink(text_format(pool, "%s/" INSIGHT_FOLDER "/%s", folder, caches[i]));

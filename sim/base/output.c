@@ -1,6 +1,7 @@
 #include "sim/base/output.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -66,25 +67,75 @@ bool output_folder(Output *output, const char *path, Error *error)
     return S_ISDIR(status.st_mode) || cannot_write(path, ENOTDIR, error);
 }
 
+/* The descriptor of standard output or error if it leads to this file, or -1. */
+static int standard_stream_to(const struct stat *file)
+{
+    struct stat status;
+    for (int descriptor = STDOUT_FILENO; descriptor <= STDERR_FILENO; descriptor++)
+        if (fstat(descriptor, &status) == 0 && status.st_dev == file->st_dev &&
+            status.st_ino == file->st_ino)
+            return descriptor;
+    return -1;
+}
+
+/* One spelling for each place, with links followed, whether or not the file exists yet. */
+static const char *resolve(Pool *pool, const char *path)
+{
+    char resolved[PATH_MAX];
+    if (realpath(path, resolved))
+        return text_copy(pool, resolved);
+    const char *slash = strrchr(path, '/');
+    const char *name = slash ? slash + 1 : path;
+    const char *folder = text_format(pool, "%.*s.", (int)(name - path), path);
+    return realpath(folder, resolved) ? text_format(pool, "%s/%s", resolved, name)
+                                      : text_copy(pool, path);
+}
+
+/* A process that was killed may have left a file under the first name. */
+static FILE *open_temporary(Pool *pool, PendingFile *file)
+{
+    enum { MOST_TRIES = 100 };
+    for (long number = getpid(); number < getpid() + MOST_TRIES; number++) {
+        const char *path = text_format(pool, "%s.%ld.part", file->path, number);
+        FILE *stream = fopen(path, "wx");
+        if (stream)
+            file->temporary_path = path;
+        if (stream || errno != EEXIST)
+            return stream;
+    }
+    return NULL;
+}
+
+static bool open_file(Output *output, const char *path, PendingFile *file, Error *error)
+{
+    struct stat status;
+    bool exists = stat(path, &status) == 0;
+    if (!*path)
+        return bad_input(error, "an output's path is empty; give a file's name");
+    /* Renaming over a device, a pipe or wherever /dev/stdout leads would replace it. */
+    int standard_stream = exists ? standard_stream_to(&status) : -1;
+    if (standard_stream >= 0 || (exists && !S_ISREG(status.st_mode))) {
+        file->stream = standard_stream >= 0 ? fdopen(dup(standard_stream), "w") : fopen(path, "w");
+        return file->stream || cannot_write(path, errno, error);
+    }
+    if (exists && access(path, W_OK) != 0)
+        return cannot_write(path, errno, error);
+    for (const PendingFile *other = output->files.items; other < file; other++)
+        if (strcmp(other->path, file->path) == 0)
+            return bad_input(error, "%s: two outputs would go there; give each its own path", path);
+    file->stream = open_temporary(output->pool, file);
+    if (!file->stream)
+        return cannot_write(path, errno, error);
+    if (exists)
+        fchmod(fileno(file->stream), status.st_mode & 0777);
+    return true;
+}
+
 FILE *output_open(Output *output, const char *path, Error *error)
 {
-    /* Renaming over a link or a device such as /dev/stdout would replace it, not write to it. */
-    struct stat status;
-    bool special = stat(path, &status) == 0 && !S_ISREG(status.st_mode);
-    char *resolved = special ? NULL : realpath(path, NULL);
-    if (resolved)
-        pool_adopt(output->pool, resolved, free);
-    array_push(output->pool, &output->files,
-               (PendingFile){.path = text_copy(output->pool, resolved ? resolved : path)});
+    array_push(output->pool, &output->files, (PendingFile){.path = resolve(output->pool, path)});
     PendingFile *file = &output->files.items[output->files.count - 1];
-    if (!special)
-        file->temporary_path = text_format(output->pool, "%s.%ld.part", file->path, (long)getpid());
-    file->stream = special ? fopen(path, "w") : fopen(file->temporary_path, "wx");
-    if (!file->stream) {
-        file->temporary_path = NULL;
-        cannot_write(path, errno, error);
-    }
-    return file->stream;
+    return open_file(output, path, file, error) ? file->stream : NULL;
 }
 
 bool output_text(Output *output, const char *path, const char *text, Error *error)
@@ -102,6 +153,9 @@ bool output_commit(Output *output, Error *error)
         if (!file->stream)
             continue;
         bool failed_earlier = ferror(file->stream) != 0;
+        /* The stream has forgotten why it failed, so one more write asks again. */
+        if (failed_earlier)
+            fputc('\n', file->stream);
         bool closed = fclose(file->stream) == 0;
         file->stream = NULL;
         if (failed_earlier || !closed)

@@ -1,0 +1,40 @@
+#include "cli/spare_inputs.h"
+
+#include <string.h>
+#include <sys/stat.h>
+
+static bool is_among(const struct stat *output, const char *const *paths, size_t count)
+{
+    struct stat input;
+    for (size_t i = 0; i < count; i++)
+        if (paths[i] && stat(paths[i], &input) == 0 && input.st_dev == output->st_dev &&
+            input.st_ino == output->st_ino)
+            return true;
+    return false;
+}
+
+static bool is_an_input(const Invocation *invocation, const char *path, bool may_update_cluster)
+{
+    struct stat output;
+    if (stat(path, &output) != 0 || !S_ISREG(output.st_mode))
+        return false;
+    return is_among(&output, invocation->operands.items, invocation->operands.count) ||
+           is_among(&output, invocation->option_words.items, invocation->option_words.count) ||
+           (!may_update_cluster && is_among(&output, &invocation->cluster_name, 1));
+}
+
+bool check_inputs_are_spared(const Command *command, const Invocation *invocation, Error *error)
+{
+    for (const Setting *flag = command->flags; flag && flag->name; flag++) {
+        if (flag->type != SETTING_TEXT || strncmp(flag->placeholder, "FILE", strlen("FILE")) != 0)
+            continue;
+        const char *path = setting_format(invocation->pool, flag, invocation->flags);
+        bool is_short = flag->name[1] == '\0';
+        /* -o may save a cluster over the one that it came from. */
+        if (is_an_input(invocation, path, is_short))
+            return bad_input(error,
+                             "%s%s: %s is also an input, and would be lost; name another file",
+                             is_short ? "-" : "--", flag->name, path);
+    }
+    return true;
+}

@@ -1,0 +1,6 @@
+#pragma once
+
+#include "cli/command.h"
+
+/* Refuses an output, which is a command's own flag that takes a FILE, that is also an input. */
+bool check_inputs_are_spared(const Command *command, const Invocation *invocation, Error *error);
