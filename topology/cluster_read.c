@@ -2,6 +2,7 @@
 #include "topology/cluster.h"
 
 #include "sim/base/embedded.h"
+#include "sim/base/file_kind.h"
 #include "topology/import/import.h"
 #include "topology/wiring_json.h"
 
@@ -75,7 +76,7 @@ static bool read_import(Loader *loader, const JsonFile *json)
     TextFile file;
     Pool *pool = loader->pool;
     const char *path = path_beside(pool, item->valuestring, json->file->path);
-    return (text_file_read(pool, path, &file, loader->error) &&
+    return (text_file_read_as(pool, path, FILE_CLUSTER, &file, loader->error) &&
             import_topology(pool, &file, loader->cluster, loader->error)) ||
            failed_at(loader, json, item);
 }
@@ -197,7 +198,7 @@ static bool load(Loader *loader, const char *preset_or_path, const char *beside)
         return bad_input(loader->error, "'%.60s' is neither a preset nor a file; use %s",
                          preset_or_path, word_list(pool, embedded_names(pool, false)));
     TextFile file;
-    if (!text_file_read(pool, path, &file, loader->error))
+    if (!text_file_read_as(pool, path, FILE_CLUSTER, &file, loader->error))
         return false;
     const char *start = file.text + strspn(file.text, " \t\n");
     /* JSON with something in front is told so by the JSON reader. */

@@ -1,7 +1,7 @@
 #include "topology/placement.h"
 
+#include "sim/base/file_kind.h"
 #include "sim/base/hash.h"
-#include "sim/base/text_file.h"
 #include "topology/cluster.h"
 
 #include <ctype.h>
@@ -58,7 +58,7 @@ static bool read_list(Pool *pool, Placement *placement, Error *error)
 {
     Pool *scratch = pool_create(pool);
     TextFile file;
-    if (!text_file_read(scratch, placement->path, &file, error))
+    if (!text_file_read_as(scratch, placement->path, FILE_PLACEMENT, &file, error))
         return false;
     bool *is_taken = pool_array(scratch, bool, CLUSTER_MAX_GPUS);
     for (char *line; (line = text_file_next_line(&file));) {

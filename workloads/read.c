@@ -1,4 +1,5 @@
 /* Picks the reader for a workload file. */
+#include "sim/base/file_kind.h"
 #include "workloads/format/physical_log.h"
 #include "workloads/format/reader.h"
 #include "workloads/format/unit_check.h"
@@ -19,6 +20,7 @@ Workload *workload_parse(Pool *pool, TextFile *file, const WorkloadOptions *opti
 Workload *workload_read(Pool *pool, const char *path, const WorkloadOptions *options, Error *error)
 {
     TextFile file;
-    return text_file_read(pool, path, &file, error) ? workload_parse(pool, &file, options, error)
-                                                    : NULL;
+    return text_file_read_as(pool, path, FILE_WORKLOAD, &file, error)
+               ? workload_parse(pool, &file, options, error)
+               : NULL;
 }

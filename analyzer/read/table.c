@@ -2,6 +2,7 @@
 
 #include "analyzer/insight_format.h"
 #include "sim/base/csv.h"
+#include "sim/base/file_kind.h"
 
 #include <string.h>
 #include <strings.h>
@@ -141,7 +142,7 @@ bool table_read(Pool *pool, const char *path, Table *table, Error *error)
     Pool *text_pool = pool_create(pool);
     TextFile file;
     Columns columns = {0};
-    if (!text_file_read(text_pool, path, &file, error) ||
+    if (!text_file_read_as(text_pool, path, FILE_STATISTICS, &file, error) ||
         !csv_open(text_pool, &file, key_columns, &columns.csv, error) ||
         !find_columns(&columns, table, error))
         return false;

@@ -5,7 +5,12 @@
 #include <ctype.h>
 #include <string.h>
 
-enum { MOST_TITLE_LINES = 100, LONGEST_HEADER_BYTES = 1 << 16, LONGEST_NUMBER_BYTES = 64 };
+enum {
+    MOST_TITLE_LINES = 100,
+    MOST_COLUMNS = 1024,
+    LONGEST_HEADER_BYTES = 1 << 16,
+    LONGEST_NUMBER_BYTES = 64
+};
 static const char DELIMITERS[] = ",;\t| ";
 static const char DIGITS[] = "0123456789";
 
@@ -97,7 +102,7 @@ static int try_header(Pool *pool, const char *line, char delimiter, const char *
 static bool find_header(CsvReader *csv, const char *const *key_columns)
 {
     int most_found = 0;
-    while (most_found == 0 && csv->file->line < MOST_TITLE_LINES) {
+    for (int lines = 0; most_found == 0 && lines < MOST_TITLE_LINES; lines++) {
         const char *line = text_file_next_line(csv->file);
         if (!line || strlen(line) > LONGEST_HEADER_BYTES)
             return false;
@@ -165,15 +170,16 @@ bool csv_open(Pool *pool, TextFile *file, const char *const *key_columns, CsvRea
               Error *error)
 {
     *csv = (CsvReader){.pool = pool, .file = file};
+    int first_line = file->line + 1;
     char first = file->text[strspn(file->text, " \t\n")];
     if (!find_header(csv, key_columns)) {
-        const char *cause = !first                         ? "the file is empty"
-                            : first == '{' || first == '[' ? "this looks like JSON"
-                            : first == '<'                 ? "this looks like XML or HTML"
-                                                           : "no header row was found";
-        return bad_input(error, "%s:1: %s; give a CSV table with a column named %s", file->path,
-                         cause, word_list(pool, key_columns));
+        const char *cause = first ? "no header row was found" : "the file is empty";
+        return bad_input(error, "%s:%d: %s; give a CSV table with a column named %s", file->path,
+                         first_line, cause, word_list(pool, key_columns));
     }
+    if (csv->header.count > MOST_COLUMNS)
+        return bad_input(error, "%s:%d: the header is over the limit of %d columns; remove some",
+                         file->path, csv->line, MOST_COLUMNS);
     for (size_t i = 0; i < csv->header.count; i++) {
         const char *name = csv->header.items[i];
         if (*skip_punctuation(name) && find_name(&csv->header, name) != (int)i)

@@ -1,17 +1,10 @@
 #include "sim/base/json_read.h"
 
+#include "sim/base/json_syntax.h"
 #include "sim/base/text.h"
 
 #include <stdlib.h>
 #include <string.h>
-
-static int line_at(const char *text, const char *place)
-{
-    int line = 1;
-    for (; text < place; text++)
-        line += *text == '\n';
-    return line;
-}
 
 /* Counts the keys that stand in the text up to and including `item`'s. True once it is found. */
 static bool count_keys(const cJSON *node, const cJSON *item, /* NOLINT(misc-no-recursion) */
@@ -42,7 +35,7 @@ int json_line(const JsonFile *json, const cJSON *item)
         else if (!quoted && *at == ':' && --keys == 0)
             break;
     }
-    return line_at(json->file->text, at);
+    return text_file_line_at(json->file, at);
 }
 
 typedef struct {
@@ -59,7 +52,7 @@ static int compare_members(const void *left, const void *right)
     return order ? order : (a->position > b->position) - (a->position < b->position);
 }
 
-/* NOLINTNEXTLINE(misc-no-recursion): cJSON limits the depth */
+/* NOLINTNEXTLINE(misc-no-recursion): json_check_limits bounds the depth */
 static const cJSON *find_repeated_key(Pool *pool, const cJSON *node, Members *members)
 {
     members->count = 0;
@@ -85,17 +78,13 @@ static void delete_tree(void *root)
 
 bool json_parse(Pool *pool, const TextFile *file, JsonFile *json, Error *error)
 {
+    if (!json_check_limits(file, error))
+        return false;
     const char *end = file->text;
+    json_lower_literals(file->text);
     cJSON *root = cJSON_ParseWithOpts(file->text, &end, 1);
-    if (!root) {
-        int shown = (int)strcspn(end, "\n");
-        if (shown == 0 && !*end)
-            return bad_input(error, "%s:%d: the JSON ends too soon; check for a missing bracket",
-                             file->path, line_at(file->text, end));
-        return bad_input(error,
-                         "%s:%d: not valid JSON at '%.*s'; check quotes, commas and brackets",
-                         file->path, line_at(file->text, end), shown < 30 ? shown : 30, end);
-    }
+    if (!root)
+        return json_refuse_syntax(file, end, error);
     pool_adopt(pool, root, delete_tree);
     *json = (JsonFile){file, root};
     Members members = {0};
@@ -117,7 +106,8 @@ const char *json_scalar_text(Pool *pool, const cJSON *item)
 
 const cJSON *json_member(const cJSON *object, const char *key)
 {
-    return cJSON_GetObjectItemCaseSensitive(object, key);
+    const cJSON *exact = cJSON_GetObjectItemCaseSensitive(object, key);
+    return exact || !cJSON_IsObject(object) ? exact : cJSON_GetObjectItem(object, key);
 }
 
 double json_number(const cJSON *object, const char *key)

@@ -1,102 +1,15 @@
 #include "sim/base/text_file.h"
 
+#include "sim/base/decode.h"
 #include "sim/base/text.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <iconv.h>
-#include <stdint.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 static const char BLANKS[] = " \t\r\n\f\v";
-
-static bool starts_with(const char *bytes, size_t length, const char *prefix)
-{
-    return length >= strlen(prefix) && memcmp(bytes, prefix, strlen(prefix)) == 0;
-}
-
-/* Windows writes UTF-16 with a mark; without one, ASCII shows as every other byte zero. */
-static const char *utf16_encoding(const char *bytes, size_t length)
-{
-    bool has_two = length >= 4;
-    if (starts_with(bytes, length, "\xFF\xFE") ||
-        (has_two && bytes[0] && !bytes[1] && bytes[2] && !bytes[3]))
-        return "UTF-16LE";
-    if (starts_with(bytes, length, "\xFE\xFF") ||
-        (has_two && !bytes[0] && bytes[1] && !bytes[2] && bytes[3]))
-        return "UTF-16BE";
-    return NULL;
-}
-
-static bool convert_to_utf8(Pool *pool, const char *encoding, TextFile *file)
-{
-    size_t room = 2 * file->length;
-    char *converted = pool_array(pool, char, room + 1);
-    iconv_t converter = iconv_open("UTF-8", encoding);
-    if ((intptr_t)converter == -1)
-        return false;
-    char *end = converted;
-    size_t status = iconv(converter, &file->text, &file->length, &end, &room);
-    iconv_close(converter);
-    file->text = converted;
-    file->length = (size_t)(end - converted);
-    return status != (size_t)-1;
-}
-
-static void normalise(TextFile *file)
-{
-    static const struct {
-        const char *found;
-        char meant; /* 0: nothing */
-    } replacements[] = {
-        {"\r\r\n", '\n'},      /* CRLF converted twice */
-        {"\r\n", '\n'},        /* Windows */
-        {"\r", '\n'},          /* classic Mac OS */
-        {"\xC2\xA0", ' '},     /* no-break space */
-        {"\xE2\x80\xAF", ' '}, /* narrow no-break space */
-        {"\xE2\x80\x8B", 0},   /* zero-width space */
-        {"\xEF\xBB\xBF", 0},   /* byte-order mark */
-        {"\x1A", 0},           /* DOS end of file */
-    };
-    size_t kept = 0;
-    for (size_t at = 0; at < file->length;) {
-        char next = file->text[at];
-        size_t used = 1;
-        bool plain = (next >= ' ' && next <= '~') || next == '\t' || next == '\n';
-        for (size_t i = 0; !plain && i < COUNT_OF(replacements); i++) {
-            if (starts_with(file->text + at, file->length - at, replacements[i].found)) {
-                next = replacements[i].meant;
-                used = strlen(replacements[i].found);
-                break;
-            }
-        }
-        if (next)
-            file->text[kept++] = next;
-        at += used;
-    }
-    file->text[kept] = '\0';
-    file->length = kept;
-}
-
-static bool decode_in_place(Pool *pool, TextFile *file, Error *error)
-{
-    const char *encoding = utf16_encoding(file->text, file->length);
-    if (encoding && !convert_to_utf8(pool, encoding, file))
-        return bad_input(error, "%s:1: the UTF-16 text is damaged; save it again as UTF-8",
-                         file->path);
-    const char *nul = memchr(file->text, '\0', file->length);
-    if (nul) {
-        int line = 1;
-        for (const char *at = file->text; at < nul; at++)
-            line += *at == '\n';
-        return bad_input(error, "%s:%d: this is binary data; give a plain text file, unpacked",
-                         file->path, line);
-    }
-    normalise(file);
-    return true;
-}
 
 bool text_file_decode(Pool *pool, const char *path, const char *bytes, size_t length,
                       TextFile *file, Error *error)
@@ -104,7 +17,7 @@ bool text_file_decode(Pool *pool, const char *path, const char *bytes, size_t le
     Text copy = {.pool = pool};
     text_append_bytes(&copy, bytes, length);
     *file = (TextFile){.path = text_copy(pool, path), .text = copy.chars, .length = length};
-    return decode_in_place(pool, file, error);
+    return decode_text(pool, file, error);
 }
 
 /* Reads to the end, as a pipe has no size. Returns 0 or an errno. */
@@ -128,6 +41,21 @@ static int read_all(int descriptor, Text *content)
     }
 }
 
+/* Programs write JSON on one line, so it has limits of its own. */
+static bool check_lines(const TextFile *file, Error *error)
+{
+    if (file->length <= TEXT_LINE_MAX_BYTES || file->text[strspn(file->text, BLANKS)] == '{')
+        return true;
+    for (const char *at = file->text; at < file->text + file->length;) {
+        size_t length = strcspn(at, "\n");
+        if (length > TEXT_LINE_MAX_BYTES)
+            return bad_input(error, "%s:%d: the line is over the limit of %zu MiB; check the file",
+                             file->path, text_file_line_at(file, at), TEXT_LINE_MAX_BYTES >> 20);
+        at += length + 1;
+    }
+    return true;
+}
+
 bool text_file_read(Pool *pool, const char *path, TextFile *file, Error *error)
 {
     int descriptor = open(path, O_RDONLY | O_CLOEXEC);
@@ -144,7 +72,15 @@ bool text_file_read(Pool *pool, const char *path, TextFile *file, Error *error)
                          strerror(problem));
     *file =
         (TextFile){.path = text_copy(pool, path), .text = content.chars, .length = content.length};
-    return decode_in_place(pool, file, error);
+    return decode_text(pool, file, error) && check_lines(file, error);
+}
+
+int text_file_line_at(const TextFile *file, const char *place)
+{
+    int line = 1;
+    for (const char *at = file->text; at < place; at++)
+        line += *at == '\n';
+    return line;
 }
 
 char *text_file_next_line(TextFile *file)

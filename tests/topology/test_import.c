@@ -113,7 +113,7 @@ TEST(broken_files_are_refused_with_line_and_cause)
         {"GPU0 GPU1\nGPU0 X OK\nGPU1 OK X\n", ":2: 'OK' is not a connection"},
         {"GPU0 X NV4\nGPU1 NV4 X\n", ":1: the table has no heading"},
         {"<system>\n<cpu>\n<pci class='0x030200'>", ":3: cannot read the XML"},
-        {"<html></html>", ":1: this XML starts with <html>"},
+        {"<algo></algo>", ":1: this XML starts with <algo>"},
         {"<system><cpu/></system>", ":1: the file shows no GPU"},
         {"<!DOCTYPE system [<!ENTITY a 'b'>]><system/>", "DOCTYPE"},
         {"<system><cpu>\n<pci class='0x03' link_speed='7 GT/s'/></cpu></system>", ":2: link_speed"},

@@ -1,5 +1,6 @@
 #include "topology/import/import.h"
 
+#include "sim/base/spreadsheet.h"
 #include "topology/import/importer.h"
 #include "topology/wiring_check.h"
 
@@ -73,10 +74,7 @@ void import_join_cpus(Import *import)
 static bool refuse_unknown(Import *import)
 {
     const char *text = import->file->text;
-    const char *what = !text[strspn(text, " \t\n")]               ? "is empty"
-                       : strstr(text, "model_parallel_NPU_group") ? "looks like a workload"
-                       : strstr(text, "busbw")                    ? "looks like an nccl-tests log"
-                                                                  : "is of no kind that is known";
+    const char *what = text[strspn(text, " \t\n")] ? "is of no kind that is known" : "is empty";
     return import_refuse(import, 1,
                          "the file %s; a cluster is a JSON file, a SimAI topology, the output of "
                          "nvidia-smi topo -m, or NCCL's topology XML",
@@ -95,6 +93,8 @@ static void note_repetition(Import *import)
 bool import_topology(Pool *pool, TextFile *file, Cluster *cluster, Error *error)
 {
     Import import = {pool, file, cluster, pool_new(pool, Wiring), error};
+    if (!NCCL_XML_IMPORTER.recognises(file->text))
+        spreadsheet_undo(file);
     size_t at = 0;
     while (at < COUNT_OF(IMPORTERS) && !IMPORTERS[at]->recognises(file->text))
         at++;

@@ -38,8 +38,8 @@ static bool recognises(const char *text)
     while (*(text += strspn(text, " \t\n")) == '#')
         text += strcspn(text, "\n");
     for (int i = 0; i < LINK_COUNT; i++) {
-        size_t digits = strspn(text, "0123456789");
-        if (digits == 0 || !isblank((unsigned char)text[digits]))
+        size_t digits = strspn(text, "0123456789.eE+");
+        if (!isdigit((unsigned char)*text) || !isblank((unsigned char)text[digits]))
             return false;
         text += digits + strspn(text + digits, " \t");
     }

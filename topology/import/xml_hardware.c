@@ -29,7 +29,7 @@ bool xml_pcie_rate(Import *import, const XmlElement *pci, double *bytes_per_ns)
         return true;
     double transfers = 0;
     const char *number =
-        text_format(import->pool, "%.*s", (int)strspn(speed, "0123456789."), speed);
+        text_format(import->pool, "%.*s", (int)strspn(speed, "0123456789.eE+"), speed);
     for (size_t i = 0; i < COUNT_OF(GENERATIONS); i++)
         if (parse_number(number, &transfers, import->error) && transfers == GENERATIONS[i][0])
             /* Virtual machines give a width of 0 or 255 when they do not know it. */

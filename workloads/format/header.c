@@ -137,15 +137,10 @@ static bool read_pair(Pool *pool, const char *key, char **rest, bool *seen, Work
 
 static bool refuse_policy(const char *word, Error *error)
 {
-    if (strcasecmp(word, "train_iter") == 0 || strcasecmp(word, "inference_term") == 0)
-        return bad_input(error, "this looks like an AIOB file of compute times, not a workload; "
-                                "give it to `collsim generate --aiob`");
-    if (*word == '{' || *word == '<')
-        return bad_input(error, "this looks like JSON or XML, not a workload; a cluster goes to "
-                                "--cluster, and a model to `collsim generate --model`");
     if (isdigit((unsigned char)*word))
-        return bad_input(error, "this looks like a topology or a workload without its header; a "
-                                "topology goes to --cluster, and a workload starts with a policy");
+        return bad_input(error,
+                         "the header is missing; a workload starts with a policy, such as %s",
+                         POLICY_NAMES[0]);
     return bad_input(error,
                      "'%.60s' is not a policy, so this may not be a workload; the nearest is %s",
                      word, word_nearest(word, POLICY_NAMES));

@@ -135,8 +135,8 @@ static bool read_elapsed(const Table *table, int64_t *elapsed_ns, Error *error)
     if (!is_missing(table, table->elapsed) &&
         !csv_read_number(&table->csv, table->elapsed, &elapsed_ms, error))
         return false;
-    if (elapsed_ms < 0) {
-        error_set(error, ERROR_BAD_INPUT, "the time is negative; give zero or more");
+    if (elapsed_ms < 0 || elapsed_ms * 1e6 >= (double)TICKS_MAX_NS) {
+        error_set(error, ERROR_BAD_INPUT, "the time is negative or too large; give milliseconds");
         return csv_failed_in(&table->csv, table->elapsed, error);
     }
     *elapsed_ns = ticks_round(elapsed_ms * 1e6);
@@ -185,13 +185,8 @@ static bool open_table(Pool *pool, TextFile *file, Table *table, Error *error)
 {
     static const char *const KEY_COLUMNS[] = {"comm_type", NULL};
     CsvReader *csv = &table->csv;
-    /* The reader looks for a header only among a file's first lines. */
-    int lines_above = file->line;
-    file->line = 0;
     if (!csv_open(pool, file, KEY_COLUMNS, csv, error))
-        return lines_above > 0 && failed_in(error, "in the table below line %d", lines_above);
-    file->line += lines_above;
-    csv->line += lines_above;
+        return false;
     table->group_size = csv_column(csv, "comm_group_size");
     table->label = csv_column(csv, "stage");
     table->elapsed = csv_column(csv, "_elapsed_time");

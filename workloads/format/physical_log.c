@@ -25,12 +25,12 @@ bool is_physical_log(const TextFile *file)
     return false;
 }
 
-/* The shapes of a computation row have commas and no quotes. */
+/* The shapes of a computation row have no quotes, so their commas are, or became, delimiters. */
 static void hide_commas_in_shapes(char *text)
 {
     for (int depth = 0; *text; text++) {
         depth = *text == '\n' ? 0 : depth + (*text == '(') - (*text == ')');
-        if (depth > 0 && *text == ',')
+        if (depth > 0 && strchr(",;\t", *text))
             *text = 'x';
     }
 }

@@ -1,6 +1,7 @@
 #include "workloads/format/reader.h"
 
 #include "sim/base/quantity.h"
+#include "sim/base/spreadsheet.h"
 #include "sim/base/ticks.h"
 #include "workloads/format/header.h"
 #include "workloads/format/row_text.h"
@@ -8,36 +9,10 @@
 #include <inttypes.h>
 #include <string.h>
 
-static size_t count_of(const char *line, char mark)
-{
-    size_t count = 0;
-    for (; (line = strchr(line, mark)); line++)
-        count++;
-    return count;
-}
-
-/* A spreadsheet pads each line to twelve cells, and with semicolons writes decimal commas. */
-static void undo_spreadsheet(char *line)
-{
-    enum { ROW_SEPARATORS = 11 };
-    bool by_semicolons = count_of(line, ';') >= ROW_SEPARATORS;
-    if (!by_semicolons && count_of(line, ',') < ROW_SEPARATORS)
-        return;
-    bool in_quotes = false;
-    for (; *line; line++) {
-        in_quotes = in_quotes != (*line == '"');
-        if (*line == '"' || (!in_quotes && *line == (by_semicolons ? ';' : ',')))
-            *line = ' ';
-        else if (*line == ',' && by_semicolons)
-            *line = '.';
-    }
-}
-
 /* The next line that holds more than blanks and a comment. */
 static char *next_content(TextFile *file)
 {
     for (char *line; (line = text_file_next_line(file));) {
-        undo_spreadsheet(line);
         for (char *mark = line; (mark = strchr(mark, '#')); mark++) {
             if (mark == line || mark[-1] == ' ' || mark[-1] == '\t') {
                 *mark = '\0';
@@ -179,6 +154,7 @@ bool workload_check_amounts(const Workload *workload, Error *error)
 bool workload_text_parse(Pool *pool, TextFile *file, const char *flag_unit, Workload *workload,
                          Error *error)
 {
+    spreadsheet_undo(file);
     char *line = next_content(file);
     if (!line)
         return bad_input(error,

@@ -1,7 +1,8 @@
 #include "workloads/generate/aiob.h"
 
+#include "sim/base/file_kind.h"
 #include "sim/base/quantity.h"
-#include "sim/base/text_file.h"
+#include "sim/base/spreadsheet.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -144,8 +145,9 @@ static int64_t sum_of(const Times *times, size_t begin, size_t end)
 static bool read_times(Pool *pool, const char *path, Times *times, TextList *warnings, Error *error)
 {
     TextFile file;
-    if (!text_file_read(pool, path, &file, error))
+    if (!text_file_read_as(pool, path, FILE_AIOB, &file, error))
         return false;
+    spreadsheet_undo(&file);
     for (char *line; (line = text_file_next_line(&file));) {
         line = trim_blanks(line);
         if (*line && *line != '#' && !read_line(pool, &file, line, times, warnings, error))

@@ -1,5 +1,6 @@
 #include "workloads/generate/hugging_face.h"
 
+#include "sim/base/file_kind.h"
 #include "sim/base/json_read.h"
 #include "sim/base/setting.h"
 #include "sim/base/ticks.h"
@@ -155,7 +156,8 @@ bool hugging_face_read(Pool *pool, const char *path, Model *model, TextList *war
 {
     TextFile file;
     JsonFile json;
-    if (!text_file_read(pool, path, &file, error) || !json_parse(pool, &file, &json, error))
+    if (!text_file_read_as(pool, path, FILE_MODEL, &file, error) ||
+        !json_parse(pool, &file, &json, error))
         return false;
     if (!cJSON_IsObject(json.root))
         return bad_input(error, "%s:1: a config.json is one JSON object; check the file", path);

@@ -61,7 +61,7 @@ TEST(three_digits_after_a_mark_follow_the_rest_of_the_file)
 TEST(faults_name_their_line)
 {
     assert_contains(read_table(""), "t.csv:1: the file is empty");
-    assert_contains(read_table("{\"a\": 1}"), "looks like JSON");
+    assert_contains(read_table("{\"a\": 1}"), "no header row");
     assert_contains(read_table("title\nrank,other\n"), "t.csv:2: the header has no column");
     assert_contains(read_table("rank,time_us,Rank\n"), "appears twice");
     assert_contains(read_table("rank,time_us\n0,1\n1"), "t.csv:3: the row has 1 of");
