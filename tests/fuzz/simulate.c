@@ -31,7 +31,7 @@ static cs_cluster *default_cluster(Pool *pool, Error *error)
     preset = preset ? preset : cs_cluster_load("dgx-h100", error);
     insist(preset, "the preset is refused", error->message);
     cs_cluster *copy = pool_copy(pool, preset, 1, sizeof *preset);
-    copy->pool = pool;
+    copy->memory = shared_pool_create(pool);
     copy->cluster.notes = (TextList){0};
     return copy;
 }
@@ -101,7 +101,7 @@ bool try_small_job(const Input *input, int64_t gpus, Settings settings, Error *e
                              "layer -1 9 ALLGATHER 65536 9 ALLTOALL_EP 65536 9 ALLREDUCE 65536 0\n",
                              gpus % 2 ? 1 : 2, gpus % 8 ? 1 : 2, gpus % 4 ? 1 : 2, gpus);
     TextFile file = {.path = "job.txt", .text = text, .length = strlen(text)};
-    cs_workload workload = {input->pool,
+    cs_workload workload = {shared_pool_create(input->pool),
                             workload_parse(input->pool, &file, &settings.options->workload, error)};
     return workload.workload && try_workload(input, &workload, settings, error);
 }

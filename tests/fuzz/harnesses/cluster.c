@@ -29,7 +29,7 @@ static bool run(const Input *input, Error *error)
     if (gpus > MOST_GPUS_BUILT)
         return true;
     cs_topo_request request = {.has_route = gpus > 1, .route_to_gpu = 1, .draws = true};
-    cs_topo *topo = cs_topo_describe(settings.cluster, settings.options, &request, error);
+    cs_topo *topo = cs_topo_describe(&request, settings.cluster, settings.options, error);
     if (!topo)
         return false;
     insist_on_json(input, cs_topo_json(topo));
