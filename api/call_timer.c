@@ -1,5 +1,6 @@
 #include "api/call_timer.h"
 
+#include "collectives/epoch_plans.h"
 #include "collectives/planner.h"
 #include "sim/engine.h"
 
@@ -103,9 +104,10 @@ bool call_timer_run(CallTimer *timer, const Call *call, const Choice *choice,
 
     int32_t epoch_count = topology_epoch_count(topology);
     Plan *plans = pool_array(pool, Plan, epoch_count);
+    Plan lasting = group_planner_plan(planner, planner->group.topology, call, choice, fidelity);
     for (int32_t epoch = 0; epoch < epoch_count; epoch++)
         plans[epoch] =
-            group_planner_plan(planner, topology_in_epoch(topology, epoch), call, choice, fidelity);
+            plan_in_epoch(planner, topology_in_epoch(topology, epoch), call, choice, &lasting);
     Network network = planner_network(pool, topology, plans, (const size_t[]){0, 1}, 1);
     EngineSetup setup = {
         .network = &network, .step_count = 1, .slices = observer, .progress = timer->progress};

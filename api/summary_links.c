@@ -54,7 +54,7 @@ static void measure(const Tally *tally, const Simulation *simulation)
     }
 }
 
-/* Takes the busiest link out of the tally, with all that are like it. */
+/* Takes the busiest link out of the tally, with all that are like it. A cable counts once. */
 static Row take_busiest(double *busy_ns, LinkTable links)
 {
     Row row = {.alike = -1};
@@ -67,7 +67,7 @@ static Row take_busiest(double *busy_ns, LinkTable links)
     for (uint32_t link = 0; link < links.count; link++) {
         if (busy_ns[link] >= row.busy_ns * (1 - ALIKE_WITHIN) &&
             links.kind[link] == links.kind[row.link]) {
-            busy_ns[link] = 0;
+            busy_ns[link] = busy_ns[link ^ 1] = 0;
             row.alike++;
         }
     }
@@ -101,12 +101,12 @@ void summary_put_busiest_links(Pool *pool, JsonWriter *json, const Simulation *s
                    NULL};
     measure(&tally, simulation);
     Row rows[MOST_ROWS];
-    uint8_t count = 0;
+    int count = 0;
     for (; count < MOST_ROWS; count++) {
         rows[count] = take_busiest(tally.busy_ns, links);
         if (rows[count].busy_ns == 0)
             break;
-        tally.row_of_link[rows[count].link] = count + 1;
+        tally.row_of_link[rows[count].link] = (uint8_t)(count + 1);
     }
     tally.rows = rows;
     measure(&tally, simulation);

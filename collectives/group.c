@@ -73,6 +73,7 @@ static void summarise_islands(Group *group)
 
 Group group_locate(Pool *pool, const Topology *topology, const int32_t *ranks, int32_t size)
 {
+    topology = topology_lasting(topology);
     int32_t *gpus = pool_array(pool, int32_t, 4 * (size_t)size);
     int32_t *island_of = gpus + size;
     int32_t *members = island_of + size;

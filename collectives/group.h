@@ -21,7 +21,7 @@ typedef struct {
 } Island;
 
 typedef struct {
-    const Topology *topology;
+    const Topology *topology; /* with its lasting faults only */
     const Cluster *cluster;
     uint64_t key; /* tells its connections from those of other groups, for hashed routing */
     int32_t size;

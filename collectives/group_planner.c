@@ -1,7 +1,10 @@
 #include "collectives/group_planner.h"
 
 #include "collectives/step_model.h"
+#include "collectives/time_bounds.h"
 #include "sim/base/hash.h"
+
+#include <math.h>
 
 void group_planner_locate(GroupPlanner *planner, const Topology *topology, const int32_t *ranks,
                           int32_t size)
@@ -52,4 +55,14 @@ Plan group_planner_plan(GroupPlanner *planner, const Topology *routing, const Ca
     if (fidelity == FIDELITY_STEP)
         return step_plan(planner->lasting, pattern, &pacing, call->bytes);
     return stream_plan(planner->times, planner->lasting, pattern, &pacing, call->bytes);
+}
+
+double group_planner_least_ns(GroupPlanner *planner, const Call *call, const Choice *choice)
+{
+    const Pattern *pattern =
+        pattern_for(planner, (KnownPattern){planner->group.topology, call, *choice, false, {0}});
+    if (pattern->obstacle)
+        return INFINITY;
+    Pacing pacing = pacing_for(&planner->group, call, choice, pattern);
+    return time_bounds(planner->pool, pattern, &pacing, call->bytes, pacing.slice_count).least_ns;
 }

@@ -33,3 +33,6 @@ void group_planner_locate(GroupPlanner *planner, const Topology *topology, const
 /* `routing` is the group's topology in some epoch. The call must outlive the planner. */
 Plan group_planner_plan(GroupPlanner *planner, const Topology *routing, const Call *call,
                         const Choice *choice, Fidelity fidelity);
+
+/* A bound below its time alone, without start-up; infinite if it has no route. */
+double group_planner_least_ns(GroupPlanner *planner, const Call *call, const Choice *choice);

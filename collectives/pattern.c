@@ -62,7 +62,7 @@ static bool route_edge(Builder *builder, const Edge *edge, int32_t lane, Pattern
     Leg leg = leg_of(builder, edge, lane);
     bool found = leg_route(request->group, request->routing, &leg, route, &builder->error);
     if (request->log)
-        route_log_add(request->log, request->routing, &leg, found ? route : NULL);
+        route_log_add(request->log, &leg, found ? route : NULL);
     routed->touches_switch = leg.kind == LEG_TO_SWITCH || leg.kind == LEG_FROM_SWITCH;
     routed->crosses_network = route->kind == PATH_NETWORK;
     routed->latency_ns = route->latency_ns;

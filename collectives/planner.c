@@ -1,5 +1,6 @@
 #include "collectives/planner.h"
 
+#include "collectives/epoch_plans.h"
 #include "collectives/selection.h"
 #include "collectives/twins.h"
 #include "sim/base/hash.h"
@@ -42,7 +43,8 @@ typedef struct {
     int32_t epoch_count;
     size_t plan_count;
     const size_t *first_plan;
-    Plan *plans; /* [epoch * plan_count + plan] */
+    Plan *lasting_plans; /* the same as `plans` if no fault has a window */
+    Plan *plans;         /* [epoch * plan_count + plan] */
     Choice *choices;
 } Planning;
 
@@ -68,13 +70,11 @@ static bool plan_calls(const Planning *planning, GroupPlanner *planner, int32_t 
             return failed_in(error, "%s group", GROUP_KIND_NAMES[stream->group]);
         size_t plan = planning->first_plan[index] + call;
         planning->choices[plan] = candidates.winner->choice;
-        for (int32_t epoch = 0; epoch < planning->epoch_count; epoch++)
-            planning->plans[(size_t)epoch * planning->plan_count + plan] =
-                planning->free_groups >> stream->group & 1
-                    ? (Plan){.flows = &FREE_FLOW, .flow_count = 1}
-                    : group_planner_plan(planner, topology_in_epoch(planning->topology, epoch),
-                                         &stream->calls[call], &planning->choices[plan],
-                                         planner->policy->options->fidelity);
+        planning->lasting_plans[plan] =
+            planning->free_groups >> stream->group & 1
+                ? (Plan){.flows = &FREE_FLOW, .flow_count = 1}
+                : group_planner_plan(planner, planner->group.topology, &stream->calls[call],
+                                     &planning->choices[plan], planner->policy->options->fidelity);
     }
     return true;
 }
@@ -110,11 +110,21 @@ static bool plan_communicator(Planning *planning, GroupPlanner *planner, int32_t
     size_t to = planning->first_plan[index];
     size_t count = planning->first_plan[index + 1] - to;
     memcpy(planning->choices + to, planning->choices + from, count * sizeof(Choice));
-    for (size_t epoch = 0; epoch < (size_t)planning->epoch_count; epoch++) {
-        Plan *plans = planning->plans + epoch * planning->plan_count;
-        twins_copy_plans(&planning->twins, planner->lasting, plans + from, plans + to, count);
-    }
+    twins_copy_plans(&planning->twins, planner->lasting, planning->lasting_plans + from,
+                     planning->lasting_plans + to, count);
     return true;
+}
+
+static void plan_epochs(const Planning *planning, GroupPlanner *planner, int32_t index)
+{
+    const Call *calls = planning->job->streams[planning->job->communicators[index].stream].calls;
+    size_t first = planning->first_plan[index];
+    planner->log = NULL;
+    for (int32_t epoch = 0; epoch < planning->epoch_count; epoch++)
+        for (size_t plan = first; plan < planning->first_plan[index + 1]; plan++)
+            planning->plans[(size_t)epoch * planning->plan_count + plan] = plan_in_epoch(
+                planner, topology_in_epoch(planning->topology, epoch), &calls[plan - first],
+                &planning->choices[plan], &planning->lasting_plans[plan]);
 }
 
 Network planner_network(Pool *pool, const Topology *topology, const Plan *plans,
@@ -149,6 +159,8 @@ bool planner_plan_job(Pool *pool, const PlanRequest *request, JobPlans *plans, E
                          .plan_count = first_plan[job->communicator_count],
                          .first_plan = first_plan};
     planning.plans = pool_array(pool, Plan, planning.plan_count * (size_t)planning.epoch_count);
+    planning.lasting_plans =
+        planning.epoch_count > 1 ? pool_array(scratch, Plan, planning.plan_count) : planning.plans;
     planning.choices = pool_array(pool, Choice, planning.plan_count);
     PatternWorkspace workspace = pattern_workspace(scratch, topology_links(topology).count);
     StreamTimes times = {.index = {.pool = scratch}};
@@ -160,6 +172,8 @@ bool planner_plan_job(Pool *pool, const PlanRequest *request, JobPlans *plans, E
                                 .times = &times,
                                 .policy = policy};
         planned = plan_communicator(&planning, &planner, i, error);
+        if (planned && planning.epoch_count > 1)
+            plan_epochs(&planning, &planner, i);
         pool_destroy(planner.pool);
         if (i % 64 == 0 && !progress_goes_on(&request->progress, 0))
             planned = cannot_finish(error, "interrupted");

@@ -9,19 +9,18 @@ static uint64_t pair(int32_t high, int32_t low)
     return (uint64_t)(uint32_t)high << 32 | (uint32_t)low;
 }
 
-void route_log_add(RouteLog *log, const Topology *routing, const Leg *leg, const Route *route)
+void route_log_add(RouteLog *log, const Leg *leg, const Route *route)
 {
     log->is_incomplete = log->is_incomplete || !route || log->routes.count == MOST_ROUTES;
     if (log->is_incomplete || !route)
         return;
-    uint64_t hash = hash_mix((uintptr_t)routing, pair(leg->member, leg->peer));
+    uint64_t hash = hash_mix(0, pair(leg->member, leg->peer));
     hash = hash_mix(hash_mix(hash, pair(leg->port, leg->peer_port)),
                     pair((int32_t)leg->kind, leg->lane));
     if (hash_index_number(&log->seen, hash) < log->routes.count)
         return;
-    array_push(
-        log->seen.pool, &log->routes,
-        (LoggedRoute){*leg, routing, route->kind, (uint32_t)route->hops.count, route->latency_ns});
+    array_push(log->seen.pool, &log->routes,
+               (LoggedRoute){*leg, route->kind, (uint32_t)route->hops.count, route->latency_ns});
     for (size_t i = 0; i < route->hops.count; i++)
         array_push(log->seen.pool, &log->hops, route->hops.items[i]);
 }
@@ -41,17 +40,12 @@ bool route_log_matches(const RouteLog *log, const Group *group, LinkMap *map)
 {
     Route *route = &map->route;
     const RouteHop *expected = log->hops.items;
-    const Topology *routing = NULL;
-    LinkTable links = {0};
+    LinkTable links = topology_links(group->topology);
     Error unused;
     map->attempt++;
     for (size_t i = 0; i < log->routes.count; i++) {
         const LoggedRoute *logged = &log->routes.items[i];
-        if (i == 0 || logged->routing != routing) {
-            routing = logged->routing;
-            links = topology_links(routing);
-        }
-        if (!leg_route(group, routing, &logged->leg, route, &unused) ||
+        if (!leg_route(group, group->topology, &logged->leg, route, &unused) ||
             route->kind != logged->kind || route->hops.count != logged->hop_count ||
             route->latency_ns != logged->latency_ns)
             return false;

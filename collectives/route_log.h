@@ -9,7 +9,6 @@
 
 typedef struct {
     Leg leg;
-    const Topology *routing;
     PathKind kind;
     uint32_t hop_count;
     double latency_ns;
@@ -24,7 +23,7 @@ typedef struct {
 } RouteLog;
 
 /* `route` is NULL if there was none. */
-void route_log_add(RouteLog *log, const Topology *routing, const Leg *leg, const Route *route);
+void route_log_add(RouteLog *log, const Leg *leg, const Route *route);
 
 /* A one-to-one map from the links of a logged group to those of its twin. */
 typedef struct {

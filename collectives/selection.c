@@ -110,13 +110,37 @@ static void list_candidates(const GroupPlanner *planner, const Call *call, Candi
     }
 }
 
-static double estimate_ns(GroupPlanner *planner, const Call *call, const Choice *choice)
+/* The first allowed candidate with the smallest estimate so far, or NULL. */
+static Candidate *fastest(Candidates *candidates)
 {
+    Candidate *best = NULL;
+    for (Candidate *candidate = candidates->items;
+         candidate < candidates->items + candidates->count; candidate++)
+        if (!candidate->exclusion && (!best || candidate->estimate_ns < best->estimate_ns))
+            best = candidate;
+    return best;
+}
+
+/* One that cannot beat `rival` may get just a lower bound, which spares it a rehearsal. */
+static double estimate_ns(GroupPlanner *planner, const Call *call, const Candidate *candidate,
+                          const Candidate *rival)
+{
+    const Choice *choice = &candidate->choice;
     if (!is_ideal(planner))
         return tuner_estimate_ns(&planner->group, &planner->graph, call, choice->algorithm->kernel,
                                  choice->protocol);
+    double least_ns = group_planner_least_ns(planner, call, choice);
+    if (rival && least_ns > rival->estimate_ns)
+        return least_ns;
     Plan plan = group_planner_plan(planner, planner->group.topology, call, choice, FIDELITY_STREAM);
     return stream_plan_alone_ns(&plan);
+}
+
+/* Other algorithms can go round a dead link, but nothing stands in for a GPU's NVSwitch port. */
+static bool lacks_its_switch(GroupPlanner *planner, const Call *call, const Candidate *candidate)
+{
+    return candidate && is_nvls(candidate->choice.algorithm) &&
+           isinf(group_planner_least_ns(planner, call, &candidate->choice));
 }
 
 static bool explain_no_candidate(const GroupPlanner *planner, const Call *call,
@@ -176,10 +200,14 @@ bool selection_choose(GroupPlanner *planner, const Call *call, bool estimate_all
     for (int32_t i = 0; i < candidates->count; i++) {
         Candidate *candidate = &candidates->items[i];
         if (estimate_all ? candidate->can_run : !candidate->exclusion && allowed_count > 1)
-            candidate->estimate_ns = estimate_ns(planner, call, &candidate->choice);
-        if (!candidate->exclusion &&
-            (!candidates->winner || candidate->estimate_ns < candidates->winner->estimate_ns))
-            candidates->winner = candidate;
+            candidate->estimate_ns =
+                estimate_ns(planner, call, candidate, estimate_all ? NULL : fastest(candidates));
     }
+    Candidate *winner = fastest(candidates);
+    for (; allowed_count > 1 && lacks_its_switch(planner, call, winner); allowed_count--) {
+        winner->exclusion = "a fault cuts a GPU off from the switch that would reduce";
+        winner = fastest(candidates);
+    }
+    candidates->winner = winner;
     return candidates->winner || explain_no_candidate(planner, call, candidates, error);
 }

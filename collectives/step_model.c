@@ -73,6 +73,9 @@ Plan step_plan(Pool *lasting, const Pattern *pattern, const Pacing *pacing, int6
     for (size_t i = 0; i < pattern->edge_loads.count; i++)
         loads[i].link = pattern->loads[loads[i].link].link;
     return (Plan){step_flows(lasting, pattern, pacing, call_bytes, pacing->slice_count, loads),
-                  (uint32_t)pattern->edges.count, ticks_round(pacing->startup_ns),
-                  ticks_round(pacing->finish_ns), NULL};
+                  (uint32_t)pattern->edges.count,
+                  ticks_round(pacing->startup_ns),
+                  ticks_round(pacing->finish_ns),
+                  false,
+                  NULL};
 }

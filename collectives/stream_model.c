@@ -103,7 +103,11 @@ Plan stream_plan(StreamTimes *times, Pool *lasting, const Pattern *pattern, cons
                              pattern->largest_share * (double)call_bytes, time.work_ns},
                    .slice_count = 1,
                    .latency_ns = time.latency_ns};
-    return (Plan){flow, 1, ticks_round(pacing->startup_ns), ticks_round(pacing->finish_ns), NULL};
+    return (Plan){.flows = flow,
+                  .flow_count = 1,
+                  .startup_ns = ticks_round(pacing->startup_ns),
+                  .finish_ns = ticks_round(pacing->finish_ns),
+                  .spreads_latency = pattern->shape != SHAPE_DIRECT};
 }
 
 double stream_plan_alone_ns(const Plan *plan)

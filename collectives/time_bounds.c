@@ -52,7 +52,7 @@ static double queueing_ns(Pool *pool, Ring ring, int64_t slowest)
         sum_ns += hop_ns(&ring.edges[slowest - i + (slowest < i ? ring.size : 0)]) - step_ns;
         gain_before_ns[i] = larger(gain_before_ns[i - 1], sum_ns);
     }
-    int64_t laps = sum_ns > 0 ? max_i64(0, (ring.hops - 1) / ring.size - 1) : 0;
+    int64_t laps = sum_ns > 0 && ring.size > 0 ? max_i64(0, (ring.hops - 1) / ring.size - 1) : 0;
     int64_t hops_left = ring.hops - 1 - laps * ring.size;
     double gain_after_ns = (double)laps * sum_ns;
     double gain_ns = 0;

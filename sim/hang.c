@@ -84,8 +84,10 @@ static bool explain_hung_gpus(const Engine *engine, Text *text)
         const Rank *rank = &engine->ranks[index];
         if (rank->awaits != AWAITS_GPU || hung_count++ >= MOST_LINES)
             continue;
-        text_append(text, "%srank %d hangs in ", hung_count > 1 ? "; " : "", index);
-        append_place(text, rank->op, rank->routine);
+        text_append(text, "%srank %d hangs %s", hung_count > 1 ? "; " : "", index,
+                    rank->op ? "in " : "before its step ends");
+        if (rank->op)
+            append_place(text, rank->op, rank->routine);
     }
     if (hung_count > MOST_LINES)
         text_append(text, "; so do %d more", hung_count - MOST_LINES);

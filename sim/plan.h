@@ -45,9 +45,11 @@ typedef struct {
 
 typedef struct {
     const Flow *flows;
-    uint32_t flow_count;  /* 0 with an obstacle, and for a call that is never made */
-    int64_t startup_ns;   /* from the last member's arrival to the first slice */
-    int64_t finish_ns;    /* from the last slice's arrival to the end */
+    uint32_t flow_count; /* 0 with an obstacle, and for a call that is never made */
+    int64_t startup_ns;  /* from the last member's arrival to the first slice */
+    int64_t finish_ns;   /* from the last slice's arrival to the end */
+    /* Its one flow stands for many steps, so its links are needed until its latency has passed. */
+    bool spreads_latency;
     const char *obstacle; /* why there is no route, or NULL */
 } Plan;
 

@@ -294,6 +294,13 @@ static bool end_step(Engine *engine, Rank *rank)
             return true;
         }
     }
+    /* A GPU that hangs while its last call runs does not finish either. */
+    int64_t awake_ns =
+        pace_end_ns(rank->pace_windows, rank->pace_window_count, rank->clock_ns, 0, 0, 0);
+    if (awake_ns > rank->clock_ns) {
+        idle_until(rank, awake_ns, PHASE_FETCH);
+        return true;
+    }
     rank->statistics->end_ns = rank->clock_ns;
     if (++rank->step == engine->setup->step_count) {
         rank->phase = PHASE_DONE;

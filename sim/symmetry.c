@@ -115,6 +115,7 @@ static void add_link_edges(GraphBuilder *builder, size_t first_edge, uint64_t ro
 
 static uint64_t hash_timing(uint64_t hash, const Plan *plan)
 {
+    hash = hash_mix(hash, plan->spreads_latency);
     hash = hash_mix_real(hash_mix_real(hash, plan->flows->slice.work_ns),
                          plan->flows->slice.connection_bytes);
     return hash_mix(hash_mix(hash_mix(hash, (uint64_t)plan->startup_ns), (uint64_t)plan->finish_ns),
@@ -133,7 +134,8 @@ static uint64_t add_communicator(GraphBuilder *builder, int32_t index)
         const Plan *plans = network->epochs[epoch].plans;
         for (size_t plan = first; plan < network->first_plan[index + 1]; plan++) {
             if (plans[plan].flow_count == 0) {
-                colour = hash_mix(colour, plans[plan].obstacle != NULL);
+                colour = hash_mix(hash_mix(colour, plans[plan].obstacle != NULL),
+                                  (uint64_t)plans[plan].startup_ns);
                 continue;
             }
             size_t alike = first_plan_with_loads(plans, first, plan);

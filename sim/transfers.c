@@ -20,6 +20,8 @@ typedef struct {
     uint32_t flows_sending;
     int64_t start_ns;
     int64_t last_arrival_ns;
+    double latency_share; /* of a spread latency, that is still to come */
+    bool is_draining;     /* only such latency is left, and it ends at last_arrival_ns */
     double share_counted; /* in the plan use of earlier epochs */
 } Transfer;
 
@@ -195,6 +197,7 @@ void transfers_begin(Transfers *transfers, int32_t communicator, uint32_t call, 
     size_t index = transfers->network->first_plan[communicator] + call;
     *transfer = (Transfer){.plan_index = index,
                            .first_flow = transfer->first_flow,
+                           .latency_share = 1,
                            .start_ns = ready_ns + transfers->plans[index].startup_ns};
     event_queue_set(transfers->queue, transfers->first_start_timer + (uint32_t)communicator,
                     transfer->start_ns);
@@ -258,6 +261,31 @@ static void interrupt(Transfers *transfers, Transfer *transfer)
     transfer->share_counted = slices_done / slice_count;
 }
 
+/* Judged by what a class of communicators is sure to have in common. */
+static bool changes_pace(const Plan *plan, const Plan *next)
+{
+    return next->obstacle || next->flows->slice.work_ns != plan->flows->slice.work_ns ||
+           next->flows->latency_ns != plan->flows->latency_ns;
+}
+
+/* Work is done first and latency last, but really they alternate. So when a fault reaches the call,
+ * the time that it has left is shared out between the two again. */
+static void share_out_time_left(Transfers *transfers, Transfer *transfer, int32_t communicator)
+{
+    FlowState *state = &transfers->flows[transfer->first_flow];
+    double work_ns = transfer->plan->flows->slice.work_ns;
+    double latency_ns = (double)transfer->plan->flows->latency_ns;
+    double left_ns = state->share_left * work_ns + transfer->latency_share * latency_ns;
+    if (transfer->is_draining) {
+        left_ns = (double)max_i64(1, transfer->last_arrival_ns - transfers->queue->now_ns);
+        event_queue_cancel(transfers->queue, transfers->first_start_timer + (uint32_t)communicator);
+        transfer->is_draining = false;
+        transfer->flows_sending = 1;
+        transfer->last_arrival_ns = state->sent = 0;
+    }
+    state->share_left = transfer->latency_share = left_ns / (work_ns + latency_ns);
+}
+
 static void change_epoch(Transfers *transfers)
 {
     Transfer *end = transfers->of_communicator + transfers->communicator_count;
@@ -266,9 +294,15 @@ static void change_epoch(Transfers *transfers)
             interrupt(transfers, transfer);
     count_runs_alone(transfers);
     enter_epoch(transfers, transfers->epoch + 1);
-    for (Transfer *transfer = transfers->of_communicator; transfer < end; transfer++)
-        if (transfer->is_active)
-            follow_plan(transfers, transfer);
+    for (Transfer *transfer = transfers->of_communicator; transfer < end; transfer++) {
+        if (!transfer->is_active)
+            continue;
+        if (transfer->plan && transfer->plan->spreads_latency &&
+            changes_pace(transfer->plan, &transfers->plans[transfer->plan_index]))
+            share_out_time_left(transfers, transfer,
+                                (int32_t)(transfer - transfers->of_communicator));
+        follow_plan(transfers, transfer);
+    }
 }
 
 static void count_arrival(Transfers *transfers, const Transfer *transfer, uint32_t index)
@@ -320,7 +354,10 @@ static bool on_slice_sent(Transfers *transfers, uint32_t activity, FinishedTrans
     sharing_stop(transfers->sharing, activity);
     state->is_running = false;
     state->share_left = 0;
-    int64_t arrival_ns = transfers->queue->now_ns + flow->latency_ns;
+    int64_t arrival_ns = transfers->queue->now_ns +
+                         (transfer->latency_share == 1
+                              ? flow->latency_ns
+                              : ticks_round((double)flow->latency_ns * transfer->latency_share));
     transfer->last_arrival_ns = max_i64(transfer->last_arrival_ns, arrival_ns);
     if (flow->output_count > 0) {
         if (fifo_length(&state->arrivals_ns) == 0)
@@ -334,7 +371,25 @@ static bool on_slice_sent(Transfers *transfers, uint32_t activity, FinishedTrans
     }
     if (--transfer->flows_sending > 0)
         return false;
+    if (transfer->plan->spreads_latency && arrival_ns > transfers->epoch_end_ns) {
+        transfer->is_draining = true;
+        event_queue_set(transfers->queue,
+                        transfers->first_start_timer + (uint32_t)state->communicator, arrival_ns);
+        return false;
+    }
     *finished = (FinishedTransfer){state->communicator, finish(transfers, transfer)};
+    return true;
+}
+
+/* The timer that starts a transfer also ends its draining. */
+static bool on_start_timer(Transfers *transfers, int32_t communicator, FinishedTransfer *finished)
+{
+    Transfer *transfer = &transfers->of_communicator[communicator];
+    if (!transfer->is_draining) {
+        follow_plan(transfers, transfer);
+        return false;
+    }
+    *finished = (FinishedTransfer){communicator, finish(transfers, transfer)};
     return true;
 }
 
@@ -345,7 +400,7 @@ bool transfers_fire(Transfers *transfers, uint32_t timer, FinishedTransfer *fini
     else if (timer >= transfers->first_slice_timer)
         return on_slice_sent(transfers, timer - transfers->first_slice_timer, finished);
     else if (timer >= transfers->first_start_timer)
-        follow_plan(transfers, &transfers->of_communicator[timer - transfers->first_start_timer]);
+        return on_start_timer(transfers, (int32_t)(timer - transfers->first_start_timer), finished);
     else
         change_epoch(transfers);
     return false;

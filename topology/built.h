@@ -53,6 +53,7 @@ struct Topology {
     ARRAY(PaceWindow) pace_windows;
     int32_t epoch_count;
     const Topology **epochs;
+    const Topology *lasting;
 
     int64_t start_ns;
     const double *bytes_per_ns;

@@ -172,6 +172,21 @@ static void add_pace_window(Topology *topology, const Fault *fault)
     windows[at] = window;
 }
 
+static const Topology *with_lasting_faults(Topology *topology, const Faults *faults)
+{
+    Pool *pool = topology->graph.pool;
+    Faults lasting = {0};
+    for (size_t i = 0; i < faults->count; i++)
+        if (faults->items[i].start_ns == 0 && faults->items[i].end_ns == TICKS_NEVER)
+            array_push(pool, &lasting, faults->items[i]);
+    if (lasting.count == faults->count)
+        return topology;
+    Topology *copy = pool_copy(pool, topology, 1, sizeof *topology);
+    copy->lasting = copy;
+    apply_faults(copy, &lasting);
+    return copy;
+}
+
 bool build_epochs(Topology *topology, const TextList *texts, Error *error)
 {
     Pool *pool = topology->graph.pool;
@@ -193,6 +208,7 @@ bool build_epochs(Topology *topology, const TextList *texts, Error *error)
                          starts.count);
     topology->epoch_count = (int32_t)starts.count;
     topology->epochs = pool_array(pool, const Topology *, starts.count);
+    topology->lasting = with_lasting_faults(topology, &faults);
     /* Last to first, because each is a copy of the topology before epoch 0's faults touch it. */
     for (size_t i = starts.count; i-- > 0;) {
         Topology *epoch = i > 0 ? pool_copy(pool, topology, 1, sizeof *topology) : topology;

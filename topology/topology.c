@@ -89,6 +89,11 @@ const Topology *topology_in_epoch(const Topology *topology, int32_t epoch)
     return topology->epochs[epoch];
 }
 
+const Topology *topology_lasting(const Topology *topology)
+{
+    return topology->lasting;
+}
+
 const PaceWindow *topology_pace_windows(const Topology *topology, size_t *count)
 {
     *count = topology->pace_windows.count;

@@ -28,6 +28,7 @@ typedef struct {
 } LinkTable;
 
 LinkTable topology_links(const Topology *topology);
+/* The two directions of a cable are links 2i and 2i + 1. */
 const char *topology_link_name(Pool *pool, const Topology *topology, uint32_t link);
 
 /* Islands: the GPUs that reach each other without a NIC. An island is a host, or an NVLink domain
@@ -100,6 +101,10 @@ bool topology_route_to_switch(const Topology *topology, int32_t gpu, int32_t nic
 int32_t topology_epoch_count(const Topology *topology);
 int64_t topology_epoch_start_ns(const Topology *topology, int32_t epoch);
 const Topology *topology_in_epoch(const Topology *topology, int32_t epoch);
+
+/* With only the faults that last the whole run, which are those that the library would see at its
+ * start and plan around. Each epoch has these and perhaps more. */
+const Topology *topology_lasting(const Topology *topology);
 
 /* Slow and hung GPUs, sorted by rank. */
 const PaceWindow *topology_pace_windows(const Topology *topology, size_t *count);

@@ -57,7 +57,7 @@ static void print_ring(Pool *pool, const cJSON *ring)
     text_append(&line, "   ");
     for (const cJSON *gpu = ring->child; gpu; gpu = gpu->next)
         text_append(&line, " %.0f >", gpu->valuedouble);
-    text_append(&line, " %.0f", ring->child->valuedouble);
+    text_append(&line, " %.0f", cJSON_GetNumberValue(ring->child));
     print_clipped(&line);
 }
 

@@ -85,7 +85,7 @@ TEST(busy_time_is_bytes_over_bandwidth)
     const cJSON *link = json_member(summary, "busiest_links")->child;
     assert_near(json_number(json_member(link, "by_group_us"), "ep"), 3000, 0.01);
     assert_near(json_number(json_member(link, "by_group_us"), "dp_ep"), 2000, 0.01);
-    assert_near(json_number(link, "alike"), 15, 0);
+    assert_near(json_number(link, "alike"), 7, 0);
 }
 
 TEST(other_peoples_files_are_safe)
