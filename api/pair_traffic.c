@@ -49,15 +49,16 @@ static void add_communicator(Tally *tally, const Simulation *simulation, int32_t
 {
     const Job *job = simulation->request.job;
     const Communicator *communicator = &job->communicators[index];
-    const Stream *stream = &job->streams[communicator->stream];
+    const Network *network = &simulation->plans.network;
     Pool *scratch = pool_create(tally->pool);
-    for (uint32_t call = 0; call < stream->call_count; call++) {
-        PlanUse use = simulation_plan_use(simulation, index, call);
-        tally->plan = simulation->plans.network.first_plan[index] + call;
+    for (tally->plan = network->first_plan[index]; tally->plan < network->first_plan[index + 1];
+         tally->plan++) {
+        PlanUse use = simulation_plan_use(simulation, tally->plan);
         tally->calls = use.calls / simulation->step_count;
         tally->elapsed_ns = (double)use.elapsed_ns / simulation->step_count;
         if (use.calls > 0)
-            planner_visit_pairs(scratch, simulation->topology, communicator, &stream->calls[call],
+            planner_visit_pairs(scratch, simulation->topology, communicator,
+                                network_plan_call(network, job, index, tally->plan),
                                 &simulation->plans.choices[tally->plan], add_pair, tally);
     }
     pool_destroy(scratch);

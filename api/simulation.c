@@ -64,11 +64,11 @@ bool simulate(Pool *pool, const SimulationRequest *request, Simulation *simulati
            simulation_run(pool, simulation, error);
 }
 
-PlanUse simulation_plan_use(const Simulation *simulation, int32_t communicator, uint32_t call)
+PlanUse simulation_plan_use(const Simulation *simulation, size_t plan)
 {
     const Network *network = &simulation->plans.network;
     size_t plan_count = network->first_plan[simulation->request.job->communicator_count];
-    const PlanUse *use = simulation->outcome.plan_use + network->first_plan[communicator] + call;
+    const PlanUse *use = simulation->outcome.plan_use + plan;
     PlanUse total = {0};
     for (size_t epoch = 0; epoch < (size_t)network->epoch_count; epoch++) {
         total.calls += use[epoch * plan_count].calls;

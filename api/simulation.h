@@ -44,5 +44,5 @@ static inline const RankStatistics *simulation_step(const Simulation *simulation
            (size_t)step * (size_t)simulation->request.job->rank_count;
 }
 
-/* How much a communicator used one of its stream's calls, over all steps and epochs. */
-PlanUse simulation_plan_use(const Simulation *simulation, int32_t communicator, uint32_t call);
+/* How much a plan was used, over all steps and epochs. */
+PlanUse simulation_plan_use(const Simulation *simulation, size_t plan);

@@ -41,16 +41,16 @@ static Rows gather_rows(Pool *pool, const Simulation *simulation)
     Rows rows = {0};
     for (int32_t i = 0; i < job->communicator_count; i++) {
         const Stream *stream = &job->streams[job->communicators[i].stream];
-        for (uint32_t call = 0; call < stream->call_count; call++) {
-            size_t plan = network->first_plan[i] + call;
-            PlanUse use = simulation_plan_use(simulation, i, call);
-            int64_t bytes = stream->calls[call].bytes;
+        for (size_t plan = network->first_plan[i]; plan < network->first_plan[i + 1]; plan++) {
+            const Call *call = network_plan_call(network, job, i, plan);
+            PlanUse use = simulation_plan_use(simulation, plan);
+            int64_t bytes = call->bytes;
             double startup_ns = use.calls * (double)network->epochs->plans[plan].startup_ns;
             if (use.calls > 0)
                 merge(pool, &rows,
-                      (Row){stream->group, stream->calls[call].collective,
-                            simulation->plans.choices[plan], job->communicators[i].size, bytes,
-                            bytes, use.calls, startup_ns + (double)use.elapsed_ns});
+                      (Row){stream->group, call->collective, simulation->plans.choices[plan],
+                            job->communicators[i].size, bytes, bytes, use.calls,
+                            startup_ns + (double)use.elapsed_ns});
         }
     }
     return rows;

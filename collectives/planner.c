@@ -5,88 +5,48 @@
 #include "collectives/twins.h"
 #include "sim/base/hash.h"
 
-/* Which calls each program makes: [program * call_count + first_call[stream] + call]. */
-typedef struct {
-    size_t first_call[MAX_STREAMS];
-    size_t call_count;
-    bool *is_made;
-} CallsMade;
-
-static CallsMade find_calls_made(Pool *pool, const Job *job)
-{
-    CallsMade made = {0};
-    for (int32_t stream = 0; stream < job->stream_count; stream++) {
-        made.first_call[stream] = made.call_count;
-        made.call_count += job->streams[stream].call_count;
-    }
-    made.is_made = pool_array(pool, bool, made.call_count *(size_t)job->program_count);
-    for (int32_t index = 0; index < job->program_count; index++) {
-        const Program *program = &job->programs[index];
-        bool *row = made.is_made + (size_t)index * made.call_count;
-        for (size_t i = 0; i < program->routine_count; i++) {
-            const Op *ops = program->routines[i].ops;
-            for (uint32_t op = 0; op < program->routines[i].op_count; op++)
-                if (ops[op].action == ACTION_CALL || ops[op].action == ACTION_START)
-                    row[made.first_call[ops[op].stream] + ops[op].call] = true;
-        }
-    }
-    return made;
-}
-
 typedef struct {
     const Job *job;
     const Topology *topology;
-    CallsMade made;
+    const Network *network; /* whose plans are being filled in */
     unsigned free_groups;
     bool seeks_twins;
     Twins twins;
     int32_t epoch_count;
     size_t plan_count;
-    const size_t *first_plan;
     Plan *lasting_plans; /* the same as `plans` if no fault has a window */
     Plan *plans;         /* [epoch * plan_count + plan] */
     Choice *choices;
 } Planning;
 
-static const Flow FREE_FLOW = {.slice = {.work_ns = 1}, .slice_count = 1};
-
-static const bool *calls_made_by(const Planning *planning, const Communicator *communicator)
-{
-    size_t program = (size_t)planning->job->program_of_rank[communicator->ranks[0]];
-    return planning->made.is_made + program * planning->made.call_count +
-           planning->made.first_call[communicator->stream];
-}
+static const Flow FREE_FLOW = {.slice = {.connection_bytes = 1, .work_ns = 1}, .slice_count = 1};
 
 static bool plan_calls(const Planning *planning, GroupPlanner *planner, int32_t index, Error *error)
 {
     const Communicator *communicator = &planning->job->communicators[index];
     const Stream *stream = &planning->job->streams[communicator->stream];
-    const bool *is_made = calls_made_by(planning, communicator);
-    for (uint32_t call = 0; call < stream->call_count; call++) {
+    for (size_t plan = planning->network->first_plan[index];
+         plan < planning->network->first_plan[index + 1]; plan++) {
+        const Call *call = network_plan_call(planning->network, planning->job, index, plan);
         Candidates candidates;
-        if (!is_made[call])
-            continue;
-        if (!selection_choose(planner, &stream->calls[call], false, &candidates, error))
+        if (!selection_choose(planner, call, false, &candidates, error))
             return failed_in(error, "%s group", GROUP_KIND_NAMES[stream->group]);
-        size_t plan = planning->first_plan[index] + call;
         planning->choices[plan] = candidates.winner->choice;
         planning->lasting_plans[plan] =
             planning->free_groups >> stream->group & 1
                 ? (Plan){.flows = &FREE_FLOW, .flow_count = 1}
-                : group_planner_plan(planner, planner->group.topology, &stream->calls[call],
+                : group_planner_plan(planner, planner->group.topology, call,
                                      &planning->choices[plan], planner->policy->options->fidelity);
     }
     return true;
 }
 
 /* Everything but the routes on which the communicator's plans depend. */
-static uint64_t hash_layout(const Planning *planning, const GroupPlanner *planner,
-                            const Communicator *communicator)
+static uint64_t hash_layout(const Planning *planning, const GroupPlanner *planner, int32_t index)
 {
-    uint64_t hash = hash_mix(group_layout_hash(&planner->group), communicator->stream);
-    const bool *is_made = calls_made_by(planning, communicator);
-    for (uint32_t call = 0; call < planning->job->streams[communicator->stream].call_count; call++)
-        hash = is_made[call] ? hash_mix(hash, call) : hash;
+    uint64_t hash =
+        hash_mix(group_layout_hash(&planner->group), planning->job->communicators[index].stream);
+    hash = hash_mix(hash, planning->network->calls_of[index]->hash);
     const NcclGraph *graph = &planner->graph;
     hash = hash_mix(hash, 2 * (uint64_t)graph->ring.count + graph->is_all_nvlink);
     return hash_mix_real(hash_mix_real(hash, graph->ring.inside_gbs), graph->tree.inside_gbs);
@@ -101,14 +61,14 @@ static bool plan_communicator(Planning *planning, GroupPlanner *planner, int32_t
     bool may_have_twins =
         planning->seeks_twins && 2 * communicator->size <= planning->job->rank_count;
     int32_t twin = may_have_twins
-                       ? twins_find(&planning->twins, hash_layout(planning, planner, communicator),
+                       ? twins_find(&planning->twins, hash_layout(planning, planner, index),
                                     &planner->group, index, &planner->log)
                        : NO_TWIN;
     if (twin == NO_TWIN)
         return plan_calls(planning, planner, index, error);
-    size_t from = planning->first_plan[twin];
-    size_t to = planning->first_plan[index];
-    size_t count = planning->first_plan[index + 1] - to;
+    size_t from = planning->network->first_plan[twin];
+    size_t to = planning->network->first_plan[index];
+    size_t count = planning->network->first_plan[index + 1] - to;
     memcpy(planning->choices + to, planning->choices + from, count * sizeof(Choice));
     twins_copy_plans(&planning->twins, planner->lasting, planning->lasting_plans + from,
                      planning->lasting_plans + to, count);
@@ -117,14 +77,14 @@ static bool plan_communicator(Planning *planning, GroupPlanner *planner, int32_t
 
 static void plan_epochs(const Planning *planning, GroupPlanner *planner, int32_t index)
 {
-    const Call *calls = planning->job->streams[planning->job->communicators[index].stream].calls;
-    size_t first = planning->first_plan[index];
+    size_t first = planning->network->first_plan[index];
     planner->log = NULL;
     for (int32_t epoch = 0; epoch < planning->epoch_count; epoch++)
-        for (size_t plan = first; plan < planning->first_plan[index + 1]; plan++)
-            planning->plans[(size_t)epoch * planning->plan_count + plan] = plan_in_epoch(
-                planner, topology_in_epoch(planning->topology, epoch), &calls[plan - first],
-                &planning->choices[plan], &planning->lasting_plans[plan]);
+        for (size_t plan = first; plan < planning->network->first_plan[index + 1]; plan++)
+            planning->plans[(size_t)epoch * planning->plan_count + plan] =
+                plan_in_epoch(planner, topology_in_epoch(planning->topology, epoch),
+                              network_plan_call(planning->network, planning->job, index, plan),
+                              &planning->choices[plan], &planning->lasting_plans[plan]);
 }
 
 Network planner_network(Pool *pool, const Topology *topology, const Plan *plans,
@@ -136,7 +96,7 @@ Network planner_network(Pool *pool, const Topology *topology, const Plan *plans,
         epochs[epoch] = (Epoch){topology_epoch_start_ns(topology, epoch),
                                 topology_links(topology_in_epoch(topology, epoch)).bytes_per_ns,
                                 plans + (size_t)epoch * plan_count};
-    return (Network){topology_links(topology).count, epochs, epoch_count, first_plan};
+    return (Network){topology_links(topology).count, epochs, epoch_count, first_plan, NULL};
 }
 
 bool planner_plan_job(Pool *pool, const PlanRequest *request, JobPlans *plans, Error *error)
@@ -144,24 +104,28 @@ bool planner_plan_job(Pool *pool, const PlanRequest *request, JobPlans *plans, E
     const Job *job = request->job;
     const Topology *topology = request->topology;
     const Policy *policy = request->policy;
+    const CallList *const *calls_of = call_lists_find(pool, job);
     size_t *first_plan = pool_array(pool, size_t, job->communicator_count + 1);
     for (int32_t i = 0; i < job->communicator_count; i++)
-        first_plan[i + 1] = first_plan[i] + job->streams[job->communicators[i].stream].call_count;
+        first_plan[i + 1] = first_plan[i] + calls_of[i]->count;
     Pool *scratch = pool_create(pool);
     Planning planning = {.job = job,
                          .topology = topology,
-                         .made = find_calls_made(scratch, job),
+                         .network = &plans->network,
                          .free_groups = request->free_groups,
                          .seeks_twins = !request->plans_each_anew &&
                                         policy->options->fidelity == FIDELITY_STREAM,
                          .twins = twins_create(scratch, topology_links(topology).count),
                          .epoch_count = topology_epoch_count(topology),
-                         .plan_count = first_plan[job->communicator_count],
-                         .first_plan = first_plan};
+                         .plan_count = first_plan[job->communicator_count]};
     planning.plans = pool_array(pool, Plan, planning.plan_count * (size_t)planning.epoch_count);
     planning.lasting_plans =
         planning.epoch_count > 1 ? pool_array(scratch, Plan, planning.plan_count) : planning.plans;
     planning.choices = pool_array(pool, Choice, planning.plan_count);
+    *plans =
+        (JobPlans){planner_network(pool, topology, planning.plans, first_plan, planning.plan_count),
+                   planning.choices};
+    plans->network.calls_of = calls_of;
     PatternWorkspace workspace = pattern_workspace(scratch, topology_links(topology).count);
     StreamTimes times = {.index = {.pool = scratch}};
     bool planned = true;
@@ -179,9 +143,6 @@ bool planner_plan_job(Pool *pool, const PlanRequest *request, JobPlans *plans, E
             planned = cannot_finish(error, "interrupted");
     }
     pool_destroy(scratch);
-    *plans =
-        (JobPlans){planner_network(pool, topology, planning.plans, first_plan, planning.plan_count),
-                   planning.choices};
     return planned;
 }
 

@@ -8,7 +8,7 @@
 
 typedef struct {
     Network network;
-    const Choice *choices; /* by plan; no algorithm for a call that is never made */
+    const Choice *choices; /* by plan */
 } JobPlans;
 
 typedef struct {

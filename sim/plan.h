@@ -8,6 +8,7 @@
 #pragma once
 
 #include "sim/base/ticks.h"
+#include "sim/call_list.h"
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -45,7 +46,7 @@ typedef struct {
 
 typedef struct {
     const Flow *flows;
-    uint32_t flow_count; /* 0 with an obstacle, and for a call that is never made */
+    uint32_t flow_count; /* 0 with an obstacle */
     int64_t startup_ns;  /* from the last member's arrival to the first slice */
     int64_t finish_ns;   /* from the last slice's arrival to the end */
     /* Its one flow stands for many steps, so its links are needed until its latency has passed. */
@@ -85,6 +86,23 @@ typedef struct {
     uint32_t link_count;
     const Epoch *epochs; /* the first starts at 0 */
     int32_t epoch_count;
-    /* Communicator c's call i has the plan first_plan[c] + i; first_plan[c + 1] ends its plans. */
+    /* Communicator c has the plans from first_plan[c] up to first_plan[c + 1], ... */
     const size_t *first_plan;
+    /* ... one for each call in its list. NULL if there is only call 0. */
+    const CallList *const *calls_of;
 } Network;
+
+static inline size_t network_plan_index(const Network *network, int32_t communicator, uint32_t call)
+{
+    return network->first_plan[communicator] +
+           (network->calls_of ? call_list_place(network->calls_of[communicator], call) : 0);
+}
+
+/* Which of its stream's calls one of a communicator's plans is for. */
+static inline const Call *network_plan_call(const Network *network, const Job *job,
+                                            int32_t communicator, size_t plan)
+{
+    const Stream *stream = &job->streams[job->communicators[communicator].stream];
+    return &stream->calls[network->calls_of[communicator]
+                              ->calls[plan - network->first_plan[communicator]]];
+}

@@ -156,10 +156,13 @@ static const Plan *reduce_plans(LoadMerger *merger, const Plan *whole, const siz
 static Network reduce_network(Pool *pool, const Quotient *quotient)
 {
     const Network *whole = quotient->whole->network;
+    const CallList **calls_of = pool_array(pool, const CallList *, quotient->communicators.count);
     size_t *first_plan = pool_array(pool, size_t, quotient->communicators.count + 1);
     for (uint32_t i = 0; i < quotient->communicators.count; i++) {
         const size_t *own = whole->first_plan + quotient->communicators.first_member[i];
         first_plan[i + 1] = first_plan[i] + own[1] - own[0];
+        calls_of[i] =
+            whole->calls_of ? whole->calls_of[quotient->communicators.first_member[i]] : NULL;
     }
     LoadMerger merger = {.pool = pool,
                          .quotient = quotient,
@@ -173,7 +176,8 @@ static Network reduce_network(Pool *pool, const Quotient *quotient)
         epochs[i] = (Epoch){whole->epochs[i].start_ns, capacities,
                             reduce_plans(&merger, whole->epochs[i].plans, first_plan)};
     }
-    return (Network){quotient->links.count, epochs, whole->epoch_count, first_plan};
+    return (Network){quotient->links.count, epochs, whole->epoch_count, first_plan,
+                     whole->calls_of ? calls_of : NULL};
 }
 
 static void reduce_pace_windows(Pool *pool, Quotient *quotient)

@@ -184,7 +184,7 @@ double transfers_share_sent(const Transfers *transfers, int32_t communicator)
 int64_t transfers_run_alone(Transfers *transfers, int32_t communicator, uint32_t call,
                             int64_t ready_ns)
 {
-    RunAlone *alone = &transfers->alone[transfers->network->first_plan[communicator] + call];
+    RunAlone *alone = &transfers->alone[network_plan_index(transfers->network, communicator, call)];
     if (alone->time_ns >= transfers->epoch_end_ns - ready_ns)
         return TICKS_NEVER;
     alone->count++;
@@ -194,7 +194,7 @@ int64_t transfers_run_alone(Transfers *transfers, int32_t communicator, uint32_t
 void transfers_begin(Transfers *transfers, int32_t communicator, uint32_t call, int64_t ready_ns)
 {
     Transfer *transfer = &transfers->of_communicator[communicator];
-    size_t index = transfers->network->first_plan[communicator] + call;
+    size_t index = network_plan_index(transfers->network, communicator, call);
     *transfer = (Transfer){.plan_index = index,
                            .first_flow = transfer->first_flow,
                            .latency_share = 1,

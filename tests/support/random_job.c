@@ -111,7 +111,9 @@ SimulationRequest random_request(Pool *pool, Random *random, const char **descri
     const char *words = random_cluster_words(pool, random);
     *description = text_format(pool, "tp %d ep %d dp %d pp %d by %s on %s %s", tp, ep, dp, stages,
                                options->collective.algo, words, fault);
-    return (SimulationRequest){.job = job_finish_sharing_programs(draft.maker, draft.stage_size),
-                               .cluster = cluster_from_words(pool, words),
-                               .options = options};
+    return (SimulationRequest){
+        .job = job_finish_sharing_programs(draft.maker, draft.stage_size),
+        .cluster = cluster_from_words(pool, words),
+        .options = options,
+        .free_groups = random_between(random, 0, 9) ? 0 : 1U << GROUP_PP | 1U << GROUP_TP};
 }

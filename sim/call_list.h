@@ -1,0 +1,27 @@
+/* The calls of one stream that a program really makes. With uneven work, those are few of them. */
+#pragma once
+
+#include "sim/base/pool.h"
+#include "sim/job.h"
+
+typedef struct {
+    const uint32_t *calls; /* ascending */
+    uint32_t count;
+    uint64_t hash;
+} CallList;
+
+/* By communicator. */
+const CallList *const *call_lists_find(Pool *pool, const Job *job);
+
+/* The call is in the list. */
+static inline uint32_t call_list_place(const CallList *list, uint32_t call)
+{
+    if (call < list->count && list->calls[call] == call)
+        return call;
+    uint32_t low = 0;
+    for (uint32_t high = list->count; high - low > 1;) {
+        uint32_t middle = low + (high - low) / 2;
+        *(list->calls[middle] <= call ? &low : &high) = middle;
+    }
+    return low;
+}
