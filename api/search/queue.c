@@ -2,7 +2,7 @@
 #include "api/search/search.h"
 
 #include "api/cluster.h"
-#include "api/search/compute_bound.h"
+#include "api/search/first_bound.h"
 
 #include <stdlib.h>
 
@@ -31,36 +31,44 @@ static bool share_a_shape(const Layout *a, const Layout *b)
            a->chunks == b->chunks;
 }
 
-/* Leaves the candidate out if its layout does not divide the model. */
-static void enter(Search *search, const Layout *layout)
+typedef struct {
+    const Layout *layout;
+    bool divides;
+    FirstBound bound;
+} Known;
+
+typedef ARRAY(Known) Knowns;
+
+static Known work_out(Search *search, const Layout *layout)
 {
+    const Cluster *cluster = &search->cluster->cluster;
     Pool *scratch = pool_create(search->pool);
     cs_options options = layout_options(search->options, layout);
     TrainingPlan plan;
     TextList warnings = {0};
     Error error;
-    if (training_plan_make(scratch, &options.workload, &search->cluster->cluster.gpu, &plan,
-                           &warnings, &error))
-        array_push(search->pool, &search->queue,
-                   (Candidate){layout, .bound_ns = search_bounds_hold(&options)
-                                                       ? compute_bound_ns(scratch, &plan)
-                                                       : 0});
-    else
+    Known known = {layout, .divides = training_plan_make(scratch, &options.workload, &cluster->gpu,
+                                                         &plan, &warnings, &error)};
+    if (!known.divides)
         keep_first_error(&search->refusal, &error);
+    else if (search_bounds_hold(&options))
+        known.bound = first_bound(scratch, &plan, cluster);
     pool_destroy(scratch);
+    return known;
 }
 
-/* ZeRO changes no layer's compute, so one of its stages speaks for the others. */
-static const Candidate *entered_twin(const Search *search, const Layout *layout)
+/* One ZeRO stage speaks for the others. `knowns` holds those of the current shape. */
+static const Known *look_up(Search *search, Knowns *knowns, const Layout *layout)
 {
-    for (size_t i = search->queue.count; i-- > 0;) {
-        const Layout *other = search->queue.items[i].layout;
-        if (!share_a_shape(layout, other))
-            break;
+    if (knowns->count > 0 && !share_a_shape(layout, knowns->items[0].layout))
+        knowns->count = 0;
+    for (size_t i = 0; i < knowns->count; i++) {
+        const Layout *other = knowns->items[i].layout;
         if (other->micro_batch == layout->micro_batch && other->recompute == layout->recompute)
-            return &search->queue.items[i];
+            return &knowns->items[i];
     }
-    return NULL;
+    array_push(search->pool, knowns, work_out(search, layout));
+    return &knowns->items[knowns->count - 1];
 }
 
 static int compare_bounds(const void *left, const void *right)
@@ -81,15 +89,15 @@ void candidates_sort(Candidates *candidates, size_t first)
 
 void search_fill_queue(Search *search)
 {
+    Knowns knowns = {0};
     for (size_t i = 0; i < search->layouts.count; i++) {
         search_report_progress(search, "layouts bounded", i, search->layouts.count);
         const Layout *layout = &search->layouts.items[i];
-        const Candidate *twin = entered_twin(search, layout);
-        int64_t bound_ns = twin ? twin->bound_ns : 0;
-        if (twin)
-            array_push(search->pool, &search->queue, (Candidate){layout, .bound_ns = bound_ns});
-        else
-            enter(search, layout);
+        const Known *known = look_up(search, &knowns, layout);
+        if (known->divides)
+            array_push(
+                search->pool, &search->queue,
+                (Candidate){layout, .bound_ns = first_bound_ns(&known->bound, layout->zero)});
     }
     candidates_sort(&search->queue, 0);
 }

@@ -28,7 +28,7 @@ typedef struct {
     const cs_options *options;
     int64_t capacity_bytes;
     Layouts layouts;
-    Candidates queue;   /* by compute_bound_ns */
+    Candidates queue;   /* by first_bound_ns */
     Candidates best;    /* fastest first */
     Candidate smallest; /* of those that are too big */
     int64_t refused_count, too_big_count, simulated_count, failed_count;

@@ -60,6 +60,36 @@ TEST(no_layout_beats_its_bound_and_pruning_changes_no_result)
     assert_true(pruned / 14 > 0.3);
 }
 
+TEST(the_bound_holds_where_the_nics_are_all_that_matters)
+{
+    static const char *const SETTINGS[] = {"--set library=ideal",
+                                           "--set fabric.kind=torus",
+                                           "--set fabric.kind=rail-only",
+                                           "--set fabric.sharp=true",
+                                           "--algo double-tree",
+                                           "--set node.gpus=3 --set node.nics=1",
+                                           "--set node.nics=1 --experts 4",
+                                           "--schedule zero-bubble",
+                                           "--order tp-cp-pp-dp"};
+    double closest = 0;
+    for (size_t i = 0; i < COUNT_OF(SETTINGS); i++) {
+        const cJSON *all = collsim_json(
+            "search " SMALL
+            " --vocab 512 --seq 64 --gpus 16 --zero 2,3 --recompute none --micro-batch 1 "
+            "--set node.gpus=4 --set node.nics=4 --set nic.bandwidth=1Gb/s %s --exhaustive --top "
+            "1000",
+            SETTINGS[i]);
+        for (const cJSON *layout = json_at(all, "layouts.0"); layout; layout = layout->next) {
+            double share =
+                json_number(layout, "lower_bound_us") / json_number(layout, "iteration_us");
+            require(share <= 1, "the bound is too high for %s %s", SETTINGS[i],
+                    json_string(layout, "layout_flags"));
+            closest = fmax(closest, share);
+        }
+    }
+    assert_true(closest > 0.8);
+}
+
 TEST(the_winner_is_that_of_a_sweep_over_everything)
 {
     const char *cluster = "--set node.gpus=4 --set node.nics=1 --set gpu.memory=6GiB";
@@ -172,6 +202,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(no_layout_beats_its_bound_and_pruning_changes_no_result),
+        cmocka_unit_test(the_bound_holds_where_the_nics_are_all_that_matters),
         cmocka_unit_test(the_winner_is_that_of_a_sweep_over_everything),
         cmocka_unit_test(each_layout_fits_and_equals_generate_then_run),
         cmocka_unit_test(chance_turns_the_pruning_off),
