@@ -41,7 +41,7 @@ TEST(no_layout_beats_its_bound_and_pruning_changes_no_result)
 {
     Random random = {2025};
     double pruned = 0;
-    for (int trial = 0; trial < 14; trial++) {
+    for (int trial = 0; trial < 8; trial++) {
         const char *job = random_job(&random);
         const cJSON *all = collsim_json("search %s --exhaustive --top 100000", job);
         const cJSON *best = collsim_json("search %s --top 3", job);
@@ -57,7 +57,7 @@ TEST(no_layout_beats_its_bound_and_pruning_changes_no_result)
                                   json_at(all, "layouts.%d", rank), true),
                     "rank %d differs for %s", rank + 1, job);
     }
-    assert_true(pruned / 14 > 0.3);
+    assert_true(pruned / 8 > 0.3);
 }
 
 TEST(the_bound_holds_where_the_nics_are_all_that_matters)

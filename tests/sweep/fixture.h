@@ -8,7 +8,7 @@
 
 /* Long enough to be caught half-way, and each point has its own time. */
 #define MANY_POINTS                                                                                \
-    "sweep --bench allreduce --gpus 48 --cluster ideal --algo ring --fidelity step "               \
+    "sweep --bench allreduce --gpus 32 --cluster ideal --algo ring --fidelity step "               \
     "--vary size=1000000..1000199 --vary nic.latency=1us,2us"
 enum { MANY_POINT_COUNT = 400 };
 
