@@ -48,10 +48,11 @@ static bool time_call(CallTimer *timer, Call call, Launching launching, CallTime
         Plan plan = group_planner_plan(&timer->planner, timer->topology,
                                        pool_copy(timer->pool, &call, 1, sizeof call), &time->choice,
                                        FIDELITY_STREAM);
-        /* The step model, or a fault that comes and goes, may give another time than this plan. */
-        double fill_share =
-            plan.obstacle ? 0 : (double)plan.flows->latency_ns / stream_plan_alone_ns(&plan);
-        fill_ns = fill_share * (double)time->time_ns;
+        /* The step model or a fault may make the call shorter or longer than this plan. What a
+         * fault adds is no part of the fill. */
+        if (!plan.obstacle)
+            fill_ns = (double)plan.flows->latency_ns *
+                      fmin(1, (double)time->time_ns / stream_plan_alone_ns(&plan));
     }
     time->time_ns = ticks_round(
         bench_mean_ns(cluster, call.collective, launching, (double)time->time_ns, fill_ns));

@@ -74,9 +74,10 @@ static Routes pack_routes(Ladder ladder, double budget_gbs)
 static Routes split_fast_routes(Routes routes, Generation generation)
 {
     bool stays = generation > GENERATION_AMPERE && routes.count > 4 && routes.inside_gbs < 50;
-    if (routes.inside_gbs < 25 || stays || 2 * routes.count > MOST_ROUTES)
+    if (routes.inside_gbs < 25 || stays || routes.count >= MOST_ROUTES)
         return routes;
-    return (Routes){2 * routes.count, routes.inside_gbs / 2, routes.between_gbs / 2};
+    int32_t count = 2 * routes.count < MOST_ROUTES ? 2 * routes.count : MOST_ROUTES;
+    return (Routes){count, routes.inside_gbs / 2, routes.between_gbs / 2};
 }
 
 /* What a GPU can send to its island, over all routes together. */

@@ -123,6 +123,26 @@ TEST(queued_broadcasts_fill_their_chain_once)
                 time_us("broadcast --gpus 8 --cluster ideal -n 1", "32M"), 0);
 }
 
+TEST(queueing_does_not_hide_a_fault)
+{
+    double healthy_us = time_us("broadcast --gpus 8", "16M");
+    double stalled_us = time_us("broadcast --gpus 8 --fault gpu:3:hang@0ms-20ms", "16M");
+    assert_near(stalled_us, 20000 + healthy_us, 1);
+}
+
+/* Channel counts come in steps, which may cost a little. */
+TEST(a_faster_nvlink_is_not_slower)
+{
+    double best_gbs = 0;
+    for (int gbs = 200; gbs <= 1200; gbs += 50) {
+        double found_gbs = busbw_gbs(text_format(
+            test_pool(), "allreduce --gpus 8 --algo ring --set nvlink.bandwidth=%dGB/s", gbs));
+        require(found_gbs > 0.97 * best_gbs, "%d GB/s gives %g, after %g", gbs, found_gbs,
+                best_gbs);
+        best_gbs = found_gbs > best_gbs ? found_gbs : best_gbs;
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -134,6 +154,8 @@ int main(void)
         cmocka_unit_test(a_few_bytes_take_no_longer_than_a_few_more),
         cmocka_unit_test(one_thread_launching_sets_a_floor),
         cmocka_unit_test(queued_broadcasts_fill_their_chain_once),
+        cmocka_unit_test(queueing_does_not_hide_a_fault),
+        cmocka_unit_test(a_faster_nvlink_is_not_slower),
     };
     return test_status(cmocka_run_group_tests(tests, NULL, NULL));
 }
