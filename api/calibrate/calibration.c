@@ -170,6 +170,14 @@ static bool fit_costs(const Calibrator *calibrator, double *mean_error)
            fit_run(calibrator->pool, &all, calibrator->error) && apply_all(calibrator, mean_error);
 }
 
+static bool has_series(const Calibrator *calibrator, bool crosses_network)
+{
+    for (size_t s = 0; s < calibrator->series_count; s++)
+        if ((series_nodes(&calibrator->series[s]) > 1) == crosses_network)
+            return true;
+    return false;
+}
+
 /* Rates double from one generation of a link to the next. What a link falls short of such a rate
  * says more about its efficiency than about its make. Returns whether any is not the preset's. */
 static bool round_to_generations(const Calibrator *calibrator)
@@ -179,6 +187,9 @@ static bool round_to_generations(const Calibrator *calibrator)
     for (size_t p = 0; p < calibrator->first_latency; p++) {
         Parameter *rate = &calibrator->parameters.items[p];
         double generations = ceil(log2(rate->value / rate->expected / ALLOWED_EXCESS));
+        /* Between nodes, a slow network looks just like slow NVLinks, and is far likelier. */
+        if (strcmp(rate->key, "nvlink.bandwidth") == 0 && !has_series(calibrator, false))
+            generations = fmax(generations, 0);
         if (generations <= 0)
             rate->value = rate->expected * exp2(generations);
         has_any = has_any || generations != 0;
@@ -227,10 +238,7 @@ static void allow_network_ll128(const Calibrator *calibrator, bool is_allowed)
 /* Some network plugins rule LL128 out, and no log says so. */
 static bool try_without_ll128(Calibrator *calibrator, double mean_error)
 {
-    bool crosses_network = false;
-    for (size_t s = 0; s < calibrator->series_count; s++)
-        crosses_network |= series_nodes(&calibrator->series[s]) > 1;
-    if (!crosses_network || mean_error < EXPLAINED_ERROR ||
+    if (!has_series(calibrator, true) || mean_error < EXPLAINED_ERROR ||
         !calibrator->cluster->nccl.network_ll128 ||
         word_index("nccl.network.ll128", calibrator->held_keys) >= 0)
         return true;
