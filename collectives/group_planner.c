@@ -35,7 +35,7 @@ static const Pattern *pattern_for(GroupPlanner *planner, KnownPattern wanted)
         if (makes_same_pattern(&planner->patterns.items[i], &wanted))
             return &planner->patterns.items[i].pattern;
     double link_factors[LINK_KIND_COUNT];
-    pacing_link_factors(&planner->group, wanted.call, &wanted.choice, link_factors);
+    pacing_link_factors(&planner->group, &wanted.choice, link_factors);
     PatternRequest request = {wanted.routing,         &planner->group, wanted.call,
                               &wanted.choice,         link_factors,    planner->log,
                               wanted.keeps_every_edge};

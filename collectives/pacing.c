@@ -121,10 +121,8 @@ Pacing pacing_for(const Group *group, const Call *call, const Choice *choice,
     return pacing;
 }
 
-void pacing_link_factors(const Group *group, const Call *call, const Choice *choice,
-                         double *factors)
+void pacing_link_factors(const Group *group, const Choice *choice, double *factors)
 {
-    (void)call;
     const Cluster *cluster = group->cluster;
     const NcclCosts *costs = &cluster->nccl;
     bool is_ideal = cluster->library == LIBRARY_IDEAL;

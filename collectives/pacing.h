@@ -31,8 +31,7 @@ Pacing pacing_for(const Group *group, const Call *call, const Choice *choice,
                   const Pattern *pattern);
 
 /* Per LinkKind: how many bytes' worth of a link's time one byte of data takes. */
-void pacing_link_factors(const Group *group, const Call *call, const Choice *choice,
-                         double *factors);
+void pacing_link_factors(const Group *group, const Choice *choice, double *factors);
 
 double pacing_latency_ns(const Pacing *pacing, const PatternEdge *edge);
 double pacing_least_slice_ns(const Pacing *pacing, const PatternEdge *edge, int64_t call_bytes);

@@ -55,7 +55,7 @@ static bool route_call(CallTimer *timer, Routed *routed, const Routed *previous,
             return false;
         routed->choice = candidates.winner->choice;
     }
-    pacing_link_factors(&planner->group, &routed->call, &routed->choice, routed->link_factors);
+    pacing_link_factors(&planner->group, &routed->choice, routed->link_factors);
     PatternRequest request = {timer->topology,
                               &planner->group,
                               &routed->call,
@@ -99,7 +99,7 @@ static bool routes_still_hold(const Series *series)
     for (size_t i = 0; i < series->samples.count; i++) {
         const Routed *routed = &series->predictor->calls[i];
         double factors[LINK_KIND_COUNT];
-        pacing_link_factors(&series->predictor->group, &routed->call, &routed->choice, factors);
+        pacing_link_factors(&series->predictor->group, &routed->choice, factors);
         for (int kind = 0; kind < LINK_KIND_COUNT; kind++)
             if (factors[kind] != routed->link_factors[kind])
                 return false;
