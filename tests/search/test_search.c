@@ -32,7 +32,8 @@ static const char *random_job(Random *random)
                      "--placement random"));
     text_append(&job, "--cluster %s",
                 PICK(random, "dgx-h100", "dgx-a100 --set node.gpus=4 --set node.nics=1",
-                     "pcie-gen4", "dgx-h100 --set library=ideal", "dgx-1v", "gb200-nvl72",
+                     "pcie-gen4", "dgx-h100 --set library=ideal --algo ring", "dgx-1v",
+                     "gb200-nvl72",
                      "dgx-h100 --set node.gpus=2 --set node.nics=2 --set fabric.sharp=true"));
     return job.chars;
 }
@@ -62,11 +63,11 @@ TEST(no_layout_beats_its_bound_and_pruning_changes_no_result)
 
 TEST(the_bound_holds_where_the_nics_are_all_that_matters)
 {
-    static const char *const SETTINGS[] = {"--set library=ideal",
+    static const char *const SETTINGS[] = {"--set library=ideal --algo ring",
                                            "--set fabric.kind=torus",
                                            "--set fabric.kind=rail-only",
                                            "--set fabric.sharp=true",
-                                           "--algo double-tree",
+                                           "--algo double-tree --tp 2 --cp 1",
                                            "--set node.gpus=3 --set node.nics=1",
                                            "--set node.nics=1 --experts 4",
                                            "--schedule zero-bubble",
