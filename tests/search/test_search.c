@@ -153,7 +153,7 @@ TEST(megatron_flags_describe_the_layout)
 
 TEST(when_nothing_fits_it_says_by_how_much)
 {
-    const char *job = "search --model gpt3-175b --gpus 8 --global-batch 8";
+    const char *job = "search --model gpt3-175b --gpus 8 --global-batch 8 --chunks 1 --cp 1";
     const char *message = collsim_refusal(1, "%s", job);
     assert_contains(message, "no layout fits in memory");
     double needed_gib = strtod(strstr(message, "needs ") + strlen("needs "), NULL);
