@@ -1,6 +1,7 @@
 #include "api/calibrate/evidence.h"
 
 #include "api/calibrate/identify.h"
+#include "sim/base/file_kind.h"
 
 #include <string.h>
 
@@ -22,7 +23,7 @@ static bool read_logs(Gatherer *gatherer, const char *const *paths, size_t count
 {
     for (size_t i = 0; i < count; i++) {
         TextFile file;
-        if (!text_file_read(gatherer->pool, paths[i], &file, gatherer->error) ||
+        if (!text_file_read_as(gatherer->pool, paths[i], FILE_NCCL_LOG, &file, gatherer->error) ||
             !nccl_log_read(gatherer->pool, &file, &gatherer->tables, gatherer->error))
             return false;
     }

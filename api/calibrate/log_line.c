@@ -28,6 +28,13 @@ static bool is_digits(const char *word)
     return *word && !word[strspn(word, DIGITS)];
 }
 
+static bool is_count(const char *word)
+{
+    int64_t count;
+    Error unused;
+    return strchr(DIGITS, *word) && parse_count(word, &count, &unused);
+}
+
 /* Colour codes, and the bars of a table that was pasted into a page. */
 static void blank_out_decoration(char *line)
 {
@@ -91,7 +98,7 @@ const char *word_after(Words words, const char *key)
 Words row_words(Words words)
 {
     for (size_t i = 0; i + 2 < words.count; i++)
-        if (strpbrk(words.items[i], DIGITS) && is_digits(words.items[i + 1]) &&
+        if (strpbrk(words.items[i], DIGITS) && is_count(words.items[i + 1]) &&
             element_bytes_of(words.items[i + 2]) > 0 && !strchr(words.items[i], ':'))
             return (Words){words.items + i, words.count - i};
     /* A log that ends within a row's first columns. */
@@ -159,6 +166,10 @@ RowStatus log_row_parse(const LogTable *table, Words words, LogRow *row, Error *
     if (at + 3 > words.count)
         return ROW_INCOMPLETE;
     row->element_bytes = element_bytes_of(words.items[2]);
+    if (row->element_bytes == 0) {
+        error_set(error, ERROR_BAD_INPUT, "the row above is cut short; delete it");
+        return ROW_BAD;
+    }
     if (!parse_count(words.items[0], &row->bytes, error) ||
         !parse_count(words.items[1], &row->count, error))
         return ROW_BAD;

@@ -3,6 +3,7 @@
 #include "api/calibrate/log_line.h"
 #include "collectives/options.h"
 #include "sim/base/quantity.h"
+#include "sim/base/spreadsheet.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -176,6 +177,15 @@ static const char *unquoted(char *value)
     return value;
 }
 
+/* Of "all_reduce" in all_reduce_perf or all_reduce_perf_mpi; 0 for any other word. */
+static size_t test_name_length(const char *word)
+{
+    for (const char *at = word; (at = strchr(at, '_')); at++)
+        if (word_index(at, (const char *[]){"_perf", "_perf_mpi", NULL}) >= 0)
+            return (size_t)(at - word);
+    return 0;
+}
+
 /* The banner, or an echo of the command: the test's name, NCCL's version and its variables. */
 static void read_loose_words(Reader *reader, Words words)
 {
@@ -187,9 +197,11 @@ static void read_loose_words(Reader *reader, Words words)
         char *word = words.items[i];
         char *equals = strchr(word, '=');
         const char *slash = strrchr(word, '/');
-        const char *suffix = strstr(slash ? slash : word, "_perf");
-        if (!equals && suffix && (!suffix[5] || strcmp(suffix, "_perf_mpi") == 0))
-            table_to_describe(reader)->program = text_copy(reader->pool, slash ? slash + 1 : word);
+        const char *program = slash ? slash + 1 : word;
+        size_t length = equals ? 0 : test_name_length(program);
+        if (length > 0)
+            table_to_describe(reader)->program =
+                text_format(reader->pool, "%.*s_perf", (int)length, program);
         if (!equals)
             continue;
         *equals = '\0';
@@ -260,6 +272,9 @@ bool nccl_log_read(Pool *pool, TextFile *file, LogTables *tables, Error *error)
 {
     Reader reader = {pool, file, tables, .table = {.path = file->path}, .error = error};
     size_t first_table = tables->count;
+    /* A job's log can hold anything above the table, so only its heading tells. */
+    if (strstr(file->text, "busbw,") || strstr(file->text, "busbw;"))
+        spreadsheet_undo(file);
     bool is_read = true;
     for (char *text; is_read && (text = text_file_next_line(file));) {
         Pool *scratch = pool_create(pool);

@@ -1,13 +1,9 @@
-/*
- * Takes each stored input through its harness: those in seeds/ must be accepted, and those in
- * findings/, which once crashed or hung, must come to an end.
- */
+/* Takes the seeds through their harnesses, so that both keep up with the parsers. */
 #include "tests/fuzz/harness.h"
 #include "tests/support/check.h"
 
 #include <glob.h>
 #include <stdio.h>
-#include <sys/stat.h>
 
 static bool replay(const Harness *harness, const char *path, Error *error)
 {
@@ -20,10 +16,10 @@ static bool replay(const Harness *harness, const char *path, Error *error)
     return harness_run(harness, scratch_path("."), bytes, length, error);
 }
 
-static glob_t inputs_in(const char *folder, const Harness *harness)
+static glob_t seeds_of(const Harness *harness)
 {
     glob_t paths = {0};
-    glob(text_format(test_pool(), SOURCE_DIR "/tests/fuzz/%s/%s/*", folder, harness->name), 0, NULL,
+    glob(text_format(test_pool(), SOURCE_DIR "/tests/fuzz/seeds/%s/*", harness->name), 0, NULL,
          &paths);
     return paths;
 }
@@ -31,7 +27,7 @@ static glob_t inputs_in(const char *folder, const Harness *harness)
 TEST(seeds_reach_the_end_of_their_harness)
 {
     for (const Harness *const *harness = HARNESSES; *harness; harness++) {
-        glob_t paths = inputs_in("seeds", *harness);
+        glob_t paths = seeds_of(*harness);
         require(paths.gl_pathc > 0, "%s has no seeds", (*harness)->name);
         for (size_t i = 0; i < paths.gl_pathc; i++) {
             Error error;
