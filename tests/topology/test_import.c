@@ -115,6 +115,8 @@ TEST(broken_files_are_refused_with_line_and_cause)
         {"<system>\n<cpu>\n<pci class='0x030200'>", ":3: cannot read the XML"},
         {"<algo></algo>", ":1: this XML starts with <algo>"},
         {"<system><cpu/></system>", ":1: the file shows no GPU"},
+        {"<system><cpu><pci class='0x03'>\n<nvlink tclass='0x068000'/></pci></cpu></system>",
+         ":2: <nvlink> has no count"},
         {"<!DOCTYPE system [<!ENTITY a 'b'>]><system/>", "DOCTYPE"},
         {"<system><cpu>\n<pci class='0x03' link_speed='7 GT/s'/></cpu></system>", ":2: link_speed"},
     };

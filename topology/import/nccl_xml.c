@@ -184,6 +184,8 @@ static bool add_nvlinks(Reading *reading)
             continue;
         if (!xml_count(import, nvlink, "count", &count))
             return false;
+        if (count == 0)
+            return import_refuse(import, nvlink->line, "<nvlink> has no count above 0; add one");
         int32_t gpu = reading->parts[holder].device;
         int32_t peer = nvlink_peer(reading, nvlink, gpu);
         if (peer >= 0 && (count > MAX_LANES || (lanes[gpu * columns + peer] += count) > MAX_LANES))
