@@ -7,6 +7,7 @@
 #define WORKLOAD_FORMAT 1
 #define MAX_SEQ_SPREAD 1
 #define MAX_EXPERT_SKEW 4
+#define MAX_ROWS 4000000
 #define MAX_MICRO_BATCHES 1000000
 
 typedef enum {

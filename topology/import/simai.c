@@ -76,9 +76,11 @@ static bool read_header(Import *import, Header *header)
     for (int i = 0; i < HEADER_COUNTS; i++) {
         if (!parse_count(fields[i], &header->counts[i], import->error))
             return import_failed_at(import, line);
-        if (header->counts[i] > (i == LINK_COUNT ? MAX_LINKS : CLUSTER_MAX_NICS))
-            return import_refuse(import, line, "%.20s is past the limit; use a smaller cluster",
-                                 fields[i]);
+        int64_t most = i == LINK_COUNT ? MAX_LINKS : CLUSTER_MAX_NICS;
+        if (header->counts[i] > most)
+            return import_refuse(import, line,
+                                 "%.20s is past the limit of %s; use a smaller cluster", fields[i],
+                                 format_count(most).text);
     }
     const int64_t *counts = header->counts;
     int64_t gpus = counts[ID_COUNT] - counts[NVSWITCH_COUNT] - counts[SWITCH_COUNT];

@@ -36,7 +36,7 @@ static void XMLCALL open_element(void *context, const XML_Char *name, const XML_
     reading->open = (int32_t)reading->tree->count;
     array_push(reading->pool, reading->tree, element);
     if (reading->tree->count > MAX_ELEMENTS)
-        object(reading, "far more elements than one node has");
+        object(reading, "it is over the limit of 8,192 elements");
 }
 
 static void XMLCALL close_element(void *context, const XML_Char *name)

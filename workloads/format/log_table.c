@@ -1,6 +1,7 @@
 #include "workloads/format/log_table.h"
 
 #include "sim/base/csv.h"
+#include "sim/base/quantity.h"
 #include "sim/base/ticks.h"
 
 #include <inttypes.h>
@@ -159,7 +160,6 @@ static void add_row(Pool *pool, Rows *rows, Row row)
 static bool read_entry(Pool *pool, const Table *table, int type, int32_t stage, Rows *rows,
                        Error *error)
 {
-    enum { MOST_ROWS = 4000000 };
     char *label =
         text_copy(pool, is_missing(table, table->label) ? TYPE_NAMES[type]
                                                         : csv_cell(&table->csv, table->label));
@@ -172,10 +172,12 @@ static bool read_entry(Pool *pool, const Table *table, int type, int32_t stage, 
     bool read = TYPES[type].entry == LOG_COMPUTATION
                     ? read_elapsed(table, &row.fields[0].compute_ns, error)
                     : read_call(table, type, &row.fields[0], error);
-    int64_t room = MOST_ROWS - (int64_t)(rows->count + table->contents->rows.count);
     if (!read || (!is_missing(table, table->count) &&
-                  !read_bounded(table, table->count, room, &repeats, error)))
+                  !read_bounded(table, table->count, MAX_ROWS, &repeats, error)))
         return false;
+    if (rows->count + table->contents->rows.count + (size_t)repeats > MAX_ROWS)
+        return bad_input(error, "%s:%d: the iteration is over the limit of %s rows; log less",
+                         table->csv.file->path, row.line, format_count(MAX_ROWS).text);
     while (repeats-- > 0)
         add_row(pool, rows, row);
     return true;

@@ -47,18 +47,27 @@ static bool choose_unit(const char *flag_unit, Workload *workload, Error *error)
     return true;
 }
 
+/* Counting is many times quicker than parsing. */
+static bool check_row_limit(const TextFile *file, Error *error)
+{
+    int rows = 0;
+    const char *at = file->text + (file->cursor < file->length ? file->cursor : file->length);
+    for (; *(at += strspn(at, " \t\n")); at += strcspn(at, "\n"))
+        if (*at != '#' && ++rows > MAX_ROWS)
+            return bad_input(error,
+                             "%s:%d: the file is over the limit of %s rows; write one micro-batch, "
+                             "with `rows: staged`",
+                             file->path, file->line, format_count(MAX_ROWS).text);
+    return true;
+}
+
 static bool read_rows(Pool *pool, TextFile *file, Workload *workload, Error *error)
 {
-    enum { MOST_ROWS = 4000000 };
     for (char *line; (line = next_content(file));) {
         Row row;
         if (!row_parse(pool, line, workload, &row, error))
             return failed_in(error, "%s:%d", file->path, file->line);
-        if (++workload->present_rows > MOST_ROWS)
-            return bad_input(error,
-                             "%s:%d: the file has more than %d rows; write one micro-batch, with "
-                             "`rows: staged`",
-                             file->path, file->line, MOST_ROWS);
+        workload->present_rows++;
         row.line = file->line;
         if ((int64_t)workload->rows.count < workload->declared_rows)
             array_push(pool, &workload->rows, row);
@@ -173,7 +182,7 @@ bool workload_text_parse(Pool *pool, TextFile *file, const char *flag_unit, Work
     int count_line = file->line;
     if (!parse_count(line, &workload->declared_rows, error))
         return failed_in(error, "%s:%d: the row count", file->path, count_line);
-    if (!read_rows(pool, file, workload, error) ||
+    if (!check_row_limit(file, error) || !read_rows(pool, file, workload, error) ||
         !check_row_count(pool, workload, count_line, error))
         return false;
     if (!apply_checkpoints(pool, workload, error))
