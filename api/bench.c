@@ -173,5 +173,8 @@ static void *run_bench(Pool *pool, const void *argument, Error *error)
 cs_document *cs_bench(const cs_bench_request *request, const cs_cluster *cluster,
                       const cs_options *options, cs_error *error)
 {
-    return guard_new_handle(run_bench, &(Bench){request, &cluster->cluster, options}, error);
+    if (!GIVEN(request) || !GIVEN(request->collective) || !GIVEN(cluster))
+        return NULL;
+    return guard_new_handle(
+        run_bench, &(Bench){request, &cluster->cluster, options_or_defaults(options)}, error);
 }

@@ -18,40 +18,6 @@ struct cs_generated {
     const char *text; /* written when it is first asked for */
 };
 
-typedef struct {
-    const cs_options *options;
-    cs_model *model;
-} Describing;
-
-static bool describe(Pool *pool, const void *request, Error *error)
-{
-    const Describing *describing = request;
-    Model model;
-    TextList warnings = {0};
-    if (!model_resolve(pool, &describing->options->workload.recipe.model, &model, &warnings, error))
-        return false;
-    *describing->model = (cs_model){
-        .layers = model.layers,
-        .hidden = model.hidden,
-        .heads = model.heads,
-        .kv_heads = model.kv_heads,
-        .ffn = model.ffn,
-        .vocab = model.vocab,
-        .seq = model.seq,
-        .experts = model.experts,
-        .topk = model.topk,
-        .expert_ffn = model.expert_ffn,
-        .parameters = model_parameters(&model),
-        .active_parameters = model_active_parameters(&model),
-    };
-    return true;
-}
-
-bool cs_model_describe(const cs_options *options, cs_model *model, cs_error *error)
-{
-    return guard_task(describe, &(Describing){options, model}, error);
-}
-
 /* All of a GPU's links together. Wiring that a file lists may have any rates, so it bounds none. */
 static double gpu_bytes_per_ns(const Cluster *cluster)
 {
@@ -142,9 +108,11 @@ static void *generate(Pool *pool, const void *request, Error *error)
     return handle;
 }
 
-cs_generated *cs_generate(const cs_options *options, const cs_cluster *cluster, cs_error *error)
+cs_generated *cs_generate(const cs_cluster *cluster, const cs_options *options, cs_error *error)
 {
-    return guard_new_handle(generate, &(Generating){options, cluster}, error);
+    if (!GIVEN(cluster))
+        return NULL;
+    return guard_new_handle(generate, &(Generating){options_or_defaults(options), cluster}, error);
 }
 
 void cs_generated_free(cs_generated *generated)
@@ -173,6 +141,8 @@ static bool write_text(Pool *pool, const void *request, Error *error)
 
 const char *cs_generated_text(cs_generated *generated, cs_error *error)
 {
+    if (!GIVEN(generated))
+        return NULL;
     if (!generated->text)
         guard_in_pool(generated->pool, write_text, &generated, error);
     return generated->text;

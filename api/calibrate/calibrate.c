@@ -283,5 +283,7 @@ static void *calibrate(Pool *pool, const void *argument, Error *error)
 cs_document *cs_calibrate(const cs_calibrate_request *request, const cs_options *options,
                           cs_error *error)
 {
-    return guard_new_handle(calibrate, &(Arguments){request, options}, error);
+    if (!GIVEN(request))
+        return NULL;
+    return guard_new_handle(calibrate, &(Arguments){request, options_or_defaults(options)}, error);
 }

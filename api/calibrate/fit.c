@@ -1,5 +1,6 @@
 #include "api/calibrate/fit.h"
 
+#include "api/calibrate/gsl_errors.h"
 #include "api/calibrate/objective.h"
 
 #include <gsl/gsl_blas.h>
@@ -134,7 +135,7 @@ static void prune(Objective *objective)
 
 bool fit_run(Pool *pool, const Fit *fit, Error *error)
 {
-    gsl_set_error_handler_off();
+    return_gsl_errors(pool);
     Objective objective = objective_create(pool, fit, error);
     double mean_error = objective_mean_error(&objective);
     for (int round = 0; round < MOST_ROUNDS && fit->parameter_count > 0; round++) {
@@ -209,7 +210,7 @@ bool fit_assess(Pool *pool, const Fit *fit, Error *error)
     static const double LEAST_SCATTER = 0.01;
     /* Keeps J'J invertible: no parameter is more uncertain than a factor of e^3. */
     static const double MOST_UNCERTAINTY = 3;
-    gsl_set_error_handler_off();
+    return_gsl_errors(pool);
     size_t count = fit->parameter_count;
     Objective objective = objective_create(pool, fit, error);
     if (count == 0)

@@ -8,6 +8,7 @@
 #include "sim/base/quantity.h"
 #include "sim/base/ticks.h"
 #include "topology/topology.h"
+#include "workloads/generate/model.h"
 
 enum { USUAL_BEST_COUNT = 10 };
 
@@ -72,7 +73,7 @@ static void simulate_candidate(Search *search, Candidate candidate)
     Error error;
     Pool *scratch = pool_create(search->pool);
     cs_options options = layout_options(search->options, candidate.layout);
-    cs_generated *generated = cs_generate(&options, search->cluster, &error);
+    cs_generated *generated = cs_generate(search->cluster, &options, &error);
     cs_workload *workload = generated ? cs_generated_workload(generated, &error) : NULL;
     cs_generated_free(generated);
     pool_adopt(scratch, workload, free_workload);
@@ -82,6 +83,8 @@ static void simulate_candidate(Search *search, Candidate candidate)
         search->simulated_count++;
         candidate.time_ns = cs_result_iteration_ns(result);
         place(search, candidate, cs_result_json(result));
+    } else if (guard_ran_out_of_memory(&error)) {
+        pool_give_up(search->pool);
     } else {
         search->failed_count++;
         error_prefix(&error, "%s", layout_flags(scratch, candidate.layout));
@@ -101,8 +104,8 @@ static bool size_up(Search *search, Candidate *candidate)
 {
     Error error;
     cs_options options = layout_options(search->options, candidate->layout);
-    cs_generated *generated = cs_generate(&options, search->cluster, &error);
-    if (!generated && error.kind != ERROR_BAD_INPUT)
+    cs_generated *generated = cs_generate(search->cluster, &options, &error);
+    if (!generated && guard_ran_out_of_memory(&error))
         pool_give_up(search->pool);
     if (!generated) {
         search->refused_count++;
@@ -192,8 +195,11 @@ static bool check_shared_inputs(const Search *search, Error *error)
 
 static bool find_best(Search *search, Error *error)
 {
-    cs_model model;
-    if (!cs_model_describe(search->options, &model, error) || !check_shared_inputs(search, error) ||
+    Model model;
+    TextList warnings = {0}; /* each generated layout repeats them */
+    if (!model_resolve(search->pool, &search->options->workload.recipe.model, &model, &warnings,
+                       error) ||
+        !check_shared_inputs(search, error) ||
         !space_list(search->pool, search->request, search->options, &model, &search->layouts,
                     error))
         return false;
@@ -222,9 +228,11 @@ static void *run_search(Pool *pool, const void *argument, Error *error)
 cs_document *cs_search(const cs_search_request *request, const cs_cluster *cluster,
                        const cs_options *options, cs_error *error)
 {
+    if (!GIVEN(request) || !GIVEN(cluster))
+        return NULL;
     Search search = {.request = request,
                      .cluster = cluster,
-                     .options = options,
+                     .options = options_or_defaults(options),
                      .capacity_bytes = request->memory_bytes};
     return guard_new_handle(run_search, &search, error);
 }

@@ -163,7 +163,7 @@ static bool take_lists(Space *space, Error *error)
 }
 
 bool space_list(Pool *pool, const cs_search_request *request, const cs_options *options,
-                const cs_model *model, Layouts *layouts, Error *error)
+                const Model *model, Layouts *layouts, Error *error)
 {
     int64_t gpus = options->workload.gpus;
     int64_t global_batch = options->workload.recipe.global_batch;
@@ -206,6 +206,7 @@ bool space_list(Pool *pool, const cs_search_request *request, const cs_options *
 cs_options layout_options(const cs_options *shared, const Layout *layout)
 {
     cs_options options = *shared;
+    options.progress = (Progress){0}; /* a cancelled run would pass for a layout that cannot run */
     Recipe *recipe = &options.workload.recipe;
     recipe->tp = layout->tp;
     recipe->cp = layout->cp;

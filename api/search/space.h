@@ -18,7 +18,7 @@ typedef ARRAY(Layout) Layouts;
  * with the same tp, cp, pp, ep and chunks stand together.
  */
 bool space_list(Pool *pool, const cs_search_request *request, const cs_options *options,
-                const cs_model *model, Layouts *layouts, Error *error);
+                const Model *model, Layouts *layouts, Error *error);
 
 /* A copy that shares the pool of `shared`, and must not be freed or set. */
 cs_options layout_options(const cs_options *shared, const Layout *layout);

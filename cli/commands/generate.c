@@ -40,7 +40,7 @@ static void print_description(const cJSON *result, const cs_estimate *estimate, 
 static bool run(const Invocation *invocation, Error *error)
 {
     const GenerateFlags *flags = invocation->flags;
-    cs_generated *generated = cs_generate(invocation->options, invocation->cluster, error);
+    cs_generated *generated = cs_generate(invocation->cluster, invocation->options, error);
     if (!generated)
         return false;
     pool_adopt(invocation->pool, generated, free_generated);

@@ -23,6 +23,6 @@ typedef struct {
 } cs_calibrate_request;
 
 /* Fits a cluster's physical parameters to the logs, writes it, and reports on the fit. `options`
- * say which algorithms and protocols were forced. Turns off GSL's error handler, which aborts. */
+ * say which algorithms and protocols were forced. GSL's error handler is off meanwhile. */
 cs_document *cs_calibrate(const cs_calibrate_request *request, const cs_options *options,
                           cs_error *error);

@@ -9,21 +9,10 @@
 
 #include <stdint.h>
 
-/* What a layout has to divide. */
-typedef struct {
-    int64_t layers, hidden, heads, kv_heads, ffn, vocab, seq;
-    int64_t experts, topk, expert_ffn; /* 0 for a dense model */
-    int64_t parameters;
-    int64_t active_parameters; /* those that one token meets */
-} cs_model;
-
-/* Looks only at "model" and the shape options. */
-bool cs_model_describe(const cs_options *options, cs_model *model, cs_error *error);
-
 typedef struct cs_generated cs_generated;
 
 /* Takes about a millisecond. Refuses a layout that does not divide, but not one that is too big. */
-cs_generated *cs_generate(const cs_options *options, const cs_cluster *cluster, cs_error *error);
+cs_generated *cs_generate(const cs_cluster *cluster, const cs_options *options, cs_error *error);
 void cs_generated_free(cs_generated *generated);
 
 /* What is known without simulating. */
@@ -34,8 +23,7 @@ typedef struct {
     double gpu_peak_flops_per_s;
     const int64_t *stage_peak_bytes; /* `pp` of them */
     int64_t peak_bytes, capacity_bytes;
-    /* No simulation on this cluster is faster, unless jitter or uneven loads shorten its compute.
-     */
+    /* No simulation on this cluster is faster, unless jitter or uneven loads shorten compute. */
     int64_t lower_bound_ns;
 } cs_estimate;
 
@@ -46,5 +34,5 @@ const char *cs_generated_json(const cs_generated *generated);
 /* The workload file's text, or NULL if memory runs out. */
 const char *cs_generated_text(cs_generated *generated, cs_error *error);
 
-/* What loading that text gives. It does not depend on `generated`; free it as any workload. */
+/* What loading that text gives. Free it as any workload. */
 cs_workload *cs_generated_workload(cs_generated *generated, cs_error *error);

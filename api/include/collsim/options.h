@@ -15,6 +15,7 @@ bool cs_options_set(cs_options *options, const char *name, const char *value, cs
 /*
  * Has `report` called every few milliseconds of a simulation, and of those that its result runs
  * later for blame or a trace. If it returns false, the simulation fails with CS_CANNOT_FINISH.
+ * cs_search has a callback of its own instead.
  */
 void cs_options_set_progress(cs_options *options, bool (*report)(void *context, double share_done),
                              void *context);

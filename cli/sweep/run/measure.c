@@ -69,7 +69,7 @@ static const cs_workload *load_workload(Pool *pool, const Setup *setup, Row *row
     if (setup->workload_path)
         return own_workload(pool, cs_workload_load(setup->workload_path, setup->options, error));
     cs_generated *generated =
-        own_generated(pool, cs_generate(setup->options, setup->cluster, error));
+        own_generated(pool, cs_generate(setup->cluster, setup->options, error));
     if (!generated)
         return NULL;
     add_warnings(pool, print_parse(pool, cs_generated_json(generated)), row);

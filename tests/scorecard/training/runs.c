@@ -148,7 +148,7 @@ bool training_run_predict(TrainingRun *run, const TextList *overrides, Error *er
     cs_options *options = cs_options_new(error);
     bool is_set = cluster && options && set_keys(cluster, &run->cluster_keys, error) &&
                   set_keys(cluster, overrides, error) && set_options(options, &run->options, error);
-    cs_generated *generated = is_set ? cs_generate(options, cluster, error) : NULL;
+    cs_generated *generated = is_set ? cs_generate(cluster, options, error) : NULL;
     cs_workload *workload = generated ? cs_generated_workload(generated, error) : NULL;
     cs_result *result = workload ? cs_run(workload, cluster, options, error) : NULL;
     bool ran = result != NULL;
