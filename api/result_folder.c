@@ -13,14 +13,17 @@ static const char *const OUR_FILES[] = {"summary.json", "ranks.csv",    "steps.c
                                         "cluster.json", INSIGHT_FOLDER, INSIGHT_METADATA,
                                         INSIGHT_CACHES};
 
-static bool holds_our_summary(Pool *pool, const char *folder)
+/* The format of the result that the folder holds, or 0 if it holds none of ours. */
+static double stored_format(Pool *pool, const char *folder)
 {
     TextFile file;
     JsonFile json;
     Error ignored;
-    return text_file_read(pool, text_format(pool, "%s/summary.json", folder), &file, &ignored) &&
-           json_parse(pool, &file, &json, &ignored) && json_member(json.root, "format") &&
-           json_member(json.root, "iteration_us") && json_member(json.root, "strategy");
+    if (!text_file_read(pool, text_format(pool, "%s/summary.json", folder), &file, &ignored) ||
+        !json_parse(pool, &file, &json, &ignored) || !json_member(json.root, "iteration_us") ||
+        !json_member(json.root, "strategy"))
+        return 0;
+    return json_number(json.root, "format");
 }
 
 static bool exists(Pool *pool, const char *folder, const char *name)
@@ -42,9 +45,9 @@ static bool holds_foreign_steps(Pool *pool, const char *folder)
 }
 
 /* The name of a file that is in the way, or NULL. */
-static const char *find_foreign_file(Pool *pool, const char *folder)
+static const char *find_foreign_file(Pool *pool, const char *folder, bool holds_our_summary)
 {
-    if (holds_our_summary(pool, folder)) {
+    if (holds_our_summary) {
         bool holds_real_profile = exists(pool, folder, INSIGHT_FOLDER "/" INSIGHT_STEP_TIMES) &&
                                   !exists(pool, folder, INSIGHT_FOLDER "/" INSIGHT_STRATEGY);
         if (holds_real_profile)
@@ -61,7 +64,14 @@ bool result_folder_open(Pool *pool, const char *folder, Output *output, Error *e
 {
     if (!output_folder(output, folder, error))
         return false;
-    const char *foreign = find_foreign_file(pool, folder);
+    double format = stored_format(pool, folder);
+    /* It may have files that this version would not know to replace. */
+    if (format > 1)
+        return bad_input(error,
+                         "%s/summary.json: this result's format is newer than 1; upgrade collsim, "
+                         "or choose another folder",
+                         folder);
+    const char *foreign = find_foreign_file(pool, folder, format == 1);
     return !foreign || bad_input(error,
                                  "%s/%s: this is not part of a collsim result, and would be "
                                  "overwritten; choose another folder",

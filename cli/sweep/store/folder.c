@@ -87,6 +87,13 @@ bool folder_check_plan(Pool *pool, const char *path, const char *plan_json, Erro
     if (!text_file_read(pool, plan_path(pool, path), &stored, error) ||
         !text_file_decode(pool, path, plan_json, strlen(plan_json), &wanted, error))
         return false;
+    JsonFile json;
+    Error ignored;
+    if (json_parse(pool, &stored, &json, &ignored) && json_number(json.root, "format") > 1)
+        return bad_input(
+            error,
+            "%s: this sweep's format is newer than 1; upgrade collsim, or choose another --out",
+            stored.path);
     return strcmp(stored.text, wanted.text) == 0 ||
            bad_input(error,
                      "%s: this folder holds a sweep with other inputs (%.200s has changed); choose "

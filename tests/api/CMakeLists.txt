@@ -1,0 +1,6 @@
+add_library(tour STATIC EXCLUDE_FROM_ALL tour.c)
+target_link_libraries(tour PUBLIC test_support)
+foreach(test api_host api_out_of_memory api_threads)
+  target_link_libraries(${test} PRIVATE tour)
+endforeach()
+target_link_options(api_out_of_memory PRIVATE LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc)
