@@ -190,7 +190,7 @@ bool arguments_parse(Pool *pool, const Command *command, char *const *words, Inv
 const char *arguments_flag_help(Pool *pool, const Flag *flag)
 {
     const char *const *names = front_end_names(pool, flag->name);
-    return names ? text_format(pool, "%s; a name is %s", flag->help, word_list(pool, names))
+    return names ? text_format(pool, "%s; names: %s", flag->help, word_list(pool, names))
                  : flag->help;
 }
 

@@ -1,10 +1,9 @@
 # shellcheck shell=bash
 # Sourced by the examples that compare a dense model with a mixture of experts, each on 1,024 H100s.
-# Run ./examples/quickstart.sh first, or set COLLSIM to the program. An example's one argument is
-# optional: the folder for the two workloads.
-here=$(dirname "${BASH_SOURCE[0]}")
-collsim=${COLLSIM:-$here/../build/collsim}
-out=${1:-$here/../build/two-models}
+# An example's one argument is optional: the folder for the two workloads.
+# shellcheck source=examples/locate.sh
+source "$(dirname "${BASH_SOURCE[0]}")/locate.sh"
+out=${1:-$results/two-models}
 mkdir -p "$out"
 
 "$collsim" generate --model llama3-70b --gpus 1024 --tp 8 --pp 4 --global-batch 512 \

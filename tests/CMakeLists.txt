@@ -15,6 +15,10 @@ target_compile_definitions(test_support PUBLIC SOURCE_DIR="${PROJECT_SOURCE_DIR}
 
 # Each FOLDER/test_NAME.c is a test program, FOLDER_NAME, that returns test_status(...).
 file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} test_*.c)
+# A plain outside program cannot load a sanitized library, and nobody installs one.
+if(COLLSIM_SANITIZE)
+  list(FILTER test_sources EXCLUDE REGEX ^install/)
+endif()
 foreach(source IN LISTS test_sources)
   string(REGEX REPLACE "/test_(.*)\\.c$" "/\\1" name ${source})
   string(REPLACE "/" "_" name ${name})

@@ -5,7 +5,7 @@ set -euo pipefail
 source "$(dirname "$0")/prepare.sh"
 
 folder=${1:-build}
-install_packages build test
+install_packages build package test
 build "$folder" tests "${@:2}"
 cd "$folder"
 ctest --output-on-failure --parallel "$(processors)"

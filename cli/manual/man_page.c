@@ -62,9 +62,9 @@ static void put_entry(Text *page, const char *term, const char *value, const cha
 static void put_command(Text *page, const Command *command)
 {
     Pool *pool = page->pool;
-    text_append(page, ".SS collsim %s %s\n%s.\n.IP\n.B %s\n", command->name,
-                escaped(pool, command->operands), escaped(pool, command->summary),
-                escaped(pool, command->example));
+    text_append(page, ".SS collsim %s%s%s\n%s.\n.IP\n.B %s\n", command->name,
+                *command->operands ? " " : "", escaped(pool, command->operands),
+                escaped(pool, command->summary), escaped(pool, command->example));
     Flags flags = arguments_flags(pool, command);
     for (size_t i = 0; i < flags.count; i++) {
         const Flag *flag = &flags.items[i];
