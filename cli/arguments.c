@@ -1,6 +1,7 @@
 #include "cli/arguments.h"
 
 #include "api/front_end.h"
+#include "cli/handles.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -108,22 +109,12 @@ static bool take_flag(const Command *command, const Flags *flags, char *const **
     return store(invocation, flag, *(*words)++, error);
 }
 
-static void free_cluster(void *cluster)
-{
-    cs_cluster_free(cluster);
-}
-
-static void free_options(void *options)
-{
-    cs_options_free(options);
-}
-
 static bool load_cluster(Invocation *invocation, Error *error)
 {
     invocation->cluster = cs_cluster_load(invocation->cluster_name, error);
     if (!invocation->cluster)
         return false;
-    pool_adopt(invocation->pool, invocation->cluster, free_cluster);
+    own_cluster(invocation->pool, invocation->cluster);
     for (size_t i = 0; i < invocation->overrides.count; i++) {
         char *key = text_copy(invocation->pool, invocation->overrides.items[i]);
         char *equals = strchr(key, '=');
@@ -169,7 +160,7 @@ bool arguments_parse(Pool *pool, const Command *command, char *const *words, Inv
                                .options = cs_options_new(error)};
     if (!invocation->options)
         return false;
-    pool_adopt(pool, invocation->options, free_options);
+    own_options(pool, invocation->options);
     Flags flags = arguments_flags(pool, command);
     bool flags_ended = false;
     while (*words) {

@@ -15,9 +15,11 @@
         return handle;                                                                             \
     }
 
+DEFINE_OWN(analysis)
 DEFINE_OWN(cluster)
 DEFINE_OWN(document)
 DEFINE_OWN(generated)
 DEFINE_OWN(options)
 DEFINE_OWN(result)
+DEFINE_OWN(topo)
 DEFINE_OWN(workload)

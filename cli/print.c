@@ -1,5 +1,7 @@
 #include "cli/print.h"
 
+#include "cli/handles.h"
+
 #include "cli/watch.h"
 
 #include <stdio.h>
@@ -33,17 +35,12 @@ void print_warnings(const cJSON *result)
     print_lines("warning", json_member(result, "warnings"));
 }
 
-static void free_document(void *document)
-{
-    cs_document_free(document);
-}
-
 bool print_document(const Invocation *invocation, cs_document *document,
                     void (*print_table)(const Invocation *invocation, const cJSON *result))
 {
     if (!document)
         return false;
-    pool_adopt(invocation->pool, document, free_document);
+    own_document(invocation->pool, document);
     const cJSON *result = print_parse(invocation->pool, cs_document_json(document));
     if (invocation->json)
         fputs(cs_document_json(document), stdout);

@@ -1,4 +1,5 @@
 #include "cli/command.h"
+#include "cli/handles.h"
 #include "cli/print.h"
 #include "sim/base/quantity.h"
 
@@ -211,18 +212,13 @@ static cs_view view_that_fits(const cs_analysis *analysis)
     return view;
 }
 
-static void free_analysis(void *analysis)
-{
-    cs_analysis_free(analysis);
-}
-
 static bool analyze(const Invocation *invocation, Error *error)
 {
     const Flags *flags = invocation->flags;
     cs_analysis *analysis = cs_analyze(invocation->operands.items[0], &flags->options, error);
     if (!analysis)
         return false;
-    pool_adopt(invocation->pool, analysis, free_analysis);
+    own_analysis(invocation->pool, analysis);
     cs_view view = flags->view        ? (cs_view)(flags->view - 1)
                    : invocation->json ? CS_VIEW_ALL
                                       : view_that_fits(analysis);

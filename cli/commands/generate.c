@@ -1,4 +1,5 @@
 #include "cli/command.h"
+#include "cli/handles.h"
 #include "cli/print.h"
 #include "sim/base/output.h"
 #include "sim/base/quantity.h"
@@ -14,11 +15,6 @@ static const Setting FLAGS[] = {
      .help = "write the workload here (default: to standard output)"},
     {0},
 };
-
-static void free_generated(void *generated)
-{
-    cs_generated_free(generated);
-}
 
 static void print_description(const cJSON *result, const cs_estimate *estimate, const char *path)
 {
@@ -43,7 +39,7 @@ static bool run(const Invocation *invocation, Error *error)
     cs_generated *generated = cs_generate(invocation->cluster, invocation->options, error);
     if (!generated)
         return false;
-    pool_adopt(invocation->pool, generated, free_generated);
+    own_generated(invocation->pool, generated);
     const char *text = cs_generated_text(generated, error);
     Output *output = output_create(invocation->pool);
     if (!text || (flags->file &&

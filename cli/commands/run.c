@@ -1,3 +1,4 @@
+#include "cli/handles.h"
 #include "cli/print.h"
 #include "cli/run_summary.h"
 #include "sim/base/quantity.h"
@@ -29,21 +30,6 @@ static const Setting FLAGS[] = {
     {0},
 };
 
-static void free_workload(void *workload)
-{
-    cs_workload_free(workload);
-}
-
-static void free_result(void *result)
-{
-    cs_result_free(result);
-}
-
-static void free_document(void *document)
-{
-    cs_document_free(document);
-}
-
 static void print_blame(const cJSON *blame)
 {
     const cJSON *causes = json_member(blame, "causes");
@@ -71,19 +57,19 @@ static bool run(const Invocation *invocation, Error *error)
     cs_workload *workload = cs_workload_load(path, invocation->options, error);
     if (!workload)
         return false;
-    pool_adopt(invocation->pool, workload, free_workload);
+    own_workload(invocation->pool, workload);
     if (!cs_outputs_check(&outputs, error))
         return false;
     cs_result *result = cs_run(workload, invocation->cluster, invocation->options, error);
     if (!result)
         return false;
-    pool_adopt(invocation->pool, result, free_result);
+    own_result(invocation->pool, result);
     if (flags->blame && !cs_result_blame(result, error))
         return false;
     cs_document *written = cs_result_write(result, &outputs, error);
     if (!written)
         return false;
-    pool_adopt(invocation->pool, written, free_document);
+    own_document(invocation->pool, written);
 
     const cJSON *summary = print_parse(invocation->pool, cs_result_json(result));
     if (invocation->json)

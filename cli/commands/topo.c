@@ -1,4 +1,5 @@
 #include "cli/command.h"
+#include "cli/handles.h"
 
 #include "cli/print.h"
 #include "sim/base/output.h"
@@ -135,11 +136,6 @@ static bool write_files(const Invocation *invocation, const cs_topo *topo, Error
            output_commit(output, error);
 }
 
-static void free_topo(void *topo)
-{
-    cs_topo_free(topo);
-}
-
 static bool run(const Invocation *invocation, Error *error)
 {
     const TopoFlags *flags = invocation->flags;
@@ -150,7 +146,7 @@ static bool run(const Invocation *invocation, Error *error)
     cs_topo *topo = cs_topo_describe(&request, invocation->cluster, invocation->options, error);
     if (!topo)
         return false;
-    pool_adopt(invocation->pool, topo, free_topo);
+    own_topo(invocation->pool, topo);
     if (!write_files(invocation, topo, error))
         return false;
     const cJSON *result = print_parse(invocation->pool, cs_topo_json(topo));
