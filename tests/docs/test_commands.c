@@ -64,8 +64,7 @@ static bool add_command(Page *page, const char *first_line)
     const char *command = text_string(&joined);
     if (strstr(command, " # takes ") || strstr(command, " # needs ")) {
         check_words(page, command);
-        printf("not run: %s:%d: %s\n", page->file.path + strlen(SOURCE_DIR "/"), page->file.line,
-               command);
+        printf("not run: %s:%d: %s\n", strrchr(page->file.path, '/') + 1, page->file.line, command);
         return false;
     }
     const char *exits = strstr(command, " # exits ");
@@ -114,11 +113,21 @@ static void close_block(Page *page)
     page->block = OUTSIDE;
 }
 
+/* text_file_read would tidy the fences away. */
+static TextFile read_as_saved(const char *path)
+{
+    FILE *stream = fopen(path, "r");
+    require(stream, "cannot read %s", path);
+    Text text = {.pool = test_pool()};
+    for (char piece[4096]; fgets(piece, sizeof piece, stream);)
+        text_append(&text, "%s", piece);
+    fclose(stream);
+    return (TextFile){.path = path, .text = text.chars, .length = text.length};
+}
+
 static const char *script_of(const char *path)
 {
-    Page page = {.script = {.pool = test_pool()}};
-    Error error;
-    require(text_file_read(test_pool(), path, &page.file, &error), "%s", error.message);
+    Page page = {read_as_saved(path), .script = {.pool = test_pool()}};
     bool is_running = false;
     for (const char *line; (line = text_file_next_line(&page.file));) {
         const char *unindented = line + strspn(line, " ");
@@ -139,50 +148,78 @@ static const char *script_of(const char *path)
             require(!is_collsim_command(unindented) && !starts_with(unindented, "$ "),
                     "%s:%d: put this command in an sh or console block", path, page.file.line);
     }
+    require(page.block == OUTSIDE, "%s: its last block is not closed", path);
     return text_string(&page.script);
 }
 
-static void run_in_new_folder(const char *title, const char *script)
+static Finished run_in_new_folder(const char *script)
 {
     const char *path = scratch_file(
         "page.sh",
         text_format(test_pool(),
                     "set -e\ntrap 'echo \"FAILED: $BASH_COMMAND\"; cat .printed' ERR\n%s", script));
-    Finished finished =
-        run_shell("cd \"$(mktemp -d -p %s)\" && cp -r " SOURCE_DIR
-                  "/examples . && ln -s " SOURCE_DIR "/tests . && "
-                  "mkdir build && ln -s " COLLSIM_PATH " build/ && touch .printed && bash %s",
-                  scratch_path(""), path);
+    return run_shell("cd \"$(mktemp -d -p %s)\" && cp -r " SOURCE_DIR
+                     "/examples . && ln -s " SOURCE_DIR "/tests . && "
+                     "mkdir build && ln -s " COLLSIM_PATH " build/ && touch .printed && bash %s",
+                     scratch_path(""), path);
+}
+
+static void assert_runs(const char *title, const char *script)
+{
+    Finished finished = run_in_new_folder(script);
     const char *failure = strstr(finished.out, "FAILED: ");
     require(finished.status == 0, "%s: %s%s", title, failure ? failure : "", finished.err);
 }
 
 static void page_runs(void **path)
 {
-    run_in_new_folder(*path, script_of(*path));
+    assert_runs(*path, script_of(*path));
+}
+
+TEST(a_stale_page_fails)
+{
+    static const struct {
+        const char *page;
+        bool is_sound;
+    } CASES[] = {
+        {"```sh\ncollsim topo \\\n  --gpus 8\n```\n", true},
+        {"```sh\ncollsim topo \\\n  --gpu 8\ntrue\n```\n", false},
+        {"```sh\ncollsim topo --gpu 8 # exits 2\n```\n", true},
+        {"```sh\ncollsim topo # exits 2\n```\n", false},
+        {"```sh\nfalse # takes an hour\n```\n", true},
+        {"```text file=a\nx\n```\n```console\n$ cat a\nx\n...\n```\n", true},
+        {"```console\n$ echo x\ny\n```\n", false},
+        {"```c file=a.c\nint x = y;\n```\n", false},
+    };
+    for (size_t i = 0; i < COUNT_OF(CASES); i++) {
+        Finished finished = run_in_new_folder(script_of(scratch_file("page.md", CASES[i].page)));
+        require((finished.status == 0) == CASES[i].is_sound, "exit %d for\n%s", finished.status,
+                CASES[i].page);
+    }
 }
 
 /* Some commands read what others wrote, so their examples get their inputs first. */
 TEST(the_examples_in_the_help_run)
 {
-    run_in_new_folder("--help",
-                      "collsim run examples/workloads/data-parallel.txt --out run1\n"
-                      "for k in 1 2; do collsim sweep examples/sweeps/tree-or-ring.json --shard "
-                      "$k/2 --out part$k; done\n"
-                      "for command in $(collsim --help | awk '/^  [a-z]/ {print $1}'); do\n"
-                      "    example=$(collsim $command --help | sed '1,/^Example:/d')\n"
-                      "    for log in $(grep -o '[^ ]*\\.log' <<<$example); do\n"
-                      "        collsim bench allreduce --gpus 8 -b 1K -e 1G -f 16 >$log\n"
-                      "    done\n"
-                      "    rm -rf sweep1\n"
-                      "    eval \"${example:?}\"\n"
-                      "done\n");
+    assert_runs("--help",
+                "collsim run examples/workloads/data-parallel.txt --out run1\n"
+                "for k in 1 2; do collsim sweep examples/sweeps/tree-or-ring.json --shard "
+                "$k/2 --out part$k; done\n"
+                "for command in $(collsim --help | awk '/^  [a-z]/ {print $1}'); do\n"
+                "    example=$(collsim $command --help | sed '1,/^Example:/d')\n"
+                "    for log in $(grep -o '[^ ]*\\.log' <<<$example); do\n"
+                "        collsim bench allreduce --gpus 8 -b 1K -e 1G -f 16 >$log\n"
+                "    done\n"
+                "    rm -rf sweep1\n"
+                "    eval \"${example:?}\"\n"
+                "done\n");
 }
 
 int main(void)
 {
-    const struct CMUnitTest help_tests[] = {cmocka_unit_test(the_examples_in_the_help_run)};
-    int failure_count = cmocka_run_group_tests(help_tests, NULL, NULL);
+    const struct CMUnitTest fixed_tests[] = {cmocka_unit_test(a_stale_page_fails),
+                                             cmocka_unit_test(the_examples_in_the_help_run)};
+    int failure_count = cmocka_run_group_tests(fixed_tests, NULL, NULL);
     glob_t pages;
     glob(SOURCE_DIR "/README.md", GLOB_NOCHECK, NULL, &pages);
     glob(SOURCE_DIR "/docs/*.md", GLOB_APPEND | GLOB_NOCHECK, NULL, &pages);
