@@ -1,5 +1,6 @@
 #include "cli/sweep/plan/plan_file.h"
 
+#include "sim/base/file_kind.h"
 #include "cli/sweep/plan/values.h"
 
 #include <string.h>
@@ -90,11 +91,6 @@ static bool check_outline(const Reader *reader)
     if (!cJSON_IsObject(root))
         return bad_input(reader->error, "%s:1: a sweep file is one JSON object; start with {",
                          path);
-    if (cJSON_GetObjectItem(root, "base"))
-        return bad_input(reader->error, "%s:1: this looks like a cluster; give it to --cluster",
-                         path);
-    if (cJSON_GetObjectItem(root, "hidden_size"))
-        return bad_input(reader->error, "%s:1: this looks like a model; give it to --model", path);
     const cJSON *format = cJSON_GetObjectItem(root, "format");
     const char *version = format ? json_scalar_text(reader->plan->pool, format) : "1";
     if (!version || strcmp(version, "1") != 0)
@@ -122,7 +118,7 @@ bool plan_file_read(Plan *plan, const char *path, JsonFile *json, Error *error)
     Reader reader = {plan, json,
                      text_format(plan->pool, "%.*s", slash ? (int)(slash - path) + 1 : 0, path),
                      error};
-    return text_file_read(plan->pool, path, file, error) &&
+    return text_file_read_as(plan->pool, path, FILE_SWEEP, file, error) &&
            json_parse(plan->pool, file, json, error) && check_outline(&reader) &&
            read_section(&reader, "fixed", false) && read_section(&reader, "vary", true);
 }
