@@ -64,9 +64,22 @@ static bool starts_as_simai_topology(const char *text)
     return isupper((unsigned char)*text);
 }
 
+/* A policy with its keys, and then a line with one count. */
+static bool starts_as_workload(const char *text)
+{
+    static const char *const STARTS[] = {"hybrid_", "data", "model", "micro", "distributed_"};
+    text = skip_blanks_and_comments(text);
+    bool starts_with_policy = false;
+    for (size_t i = 0; i < COUNT_OF(STARTS); i++)
+        starts_with_policy |= strncasecmp(text, STARTS[i], strlen(STARTS[i])) == 0;
+    const char *count = skip_blanks_and_comments(text + strcspn(text, "\n"));
+    const char *rest = count + strspn(count, "0123456789");
+    return starts_with_policy && rest > count && rest[strspn(rest, " \t,;")] == '\n';
+}
+
 static const Look TEXT_LOOKS[] = {
-    {FILE_WORKLOAD, "a workload", "give it to `collsim run`",
-     .marks = {"model_parallel_npu_group", "hybrid_transformer", "\tnone\t0\t", " none 0 "}},
+    {FILE_WORKLOAD, "a workload", "give it to `collsim run`", .marks = {"model_parallel_npu_group"},
+     .has_shape = starts_as_workload},
     {FILE_WORKLOAD, "a workload (AICB's log of a real run)", "give it to `collsim run`",
      .marks = {"comm_type", "epoch_end"}},
     {FILE_AIOB, "an AIOB file of compute times", "give it to `collsim generate --aiob`",

@@ -45,13 +45,16 @@ TEST(what_no_command_reads_is_named)
             assert_refused(reader, CASES[i][0], CASES[i][1]);
 }
 
-TEST(comments_and_descriptions_may_speak_of_other_kinds)
+TEST(comments_and_names_may_speak_of_other_kinds)
 {
     const char *nodes = scratch_file("nodes", "# GPU0 is slow in comm_type logs\n0 1\n");
     const char *cluster =
         scratch_file("c.json", "{\"description\": \"vary\", \"base\": \"ideal\"}");
     const cJSON *topo = collsim_json("topo --gpus 2 --cluster %s --placement %s", cluster, nodes);
     assert_near(json_number(topo, "gpus"), 2, 0);
+    const char *workload =
+        scratch_file("w", "DATA time_unit: us\n1\noverlapped -1 1 NONE 0 0 NONE 0 3 NONE 0 0\n");
+    assert_near(json_number(collsim_json("run %s", workload), "iteration_us"), 1 + 3, 0);
 }
 
 int main(void)
@@ -59,7 +62,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(another_readers_file_is_named),
         cmocka_unit_test(what_no_command_reads_is_named),
-        cmocka_unit_test(comments_and_descriptions_may_speak_of_other_kinds),
+        cmocka_unit_test(comments_and_names_may_speak_of_other_kinds),
     };
     return test_status(cmocka_run_group_tests(tests, NULL, NULL));
 }

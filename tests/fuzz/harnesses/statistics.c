@@ -1,8 +1,9 @@
-/* Tables of ranks and the JSON files of result and profile folders, and their analysis. */
+/* Tables of ranks, the JSON of result and profile folders, their analysis, and --trace-ranks. */
 #include "tests/fuzz/harness.h"
 
 #include "analyzer/analysis.h"
 #include "analyzer/read/read_profile.h"
+#include "analyzer/trace.h"
 
 #include <string.h>
 
@@ -19,7 +20,9 @@ static bool run(const Input *input, Error *error)
     analysis_write_json(analyze_profile(input->pool, &profile), ~0U, &(JsonWriter){.text = &text},
                         NULL);
     insist_on_json(input, text_string(&text));
-    return true;
+    bool is_traced[MOST_RANKS_ANALYZED] = {0};
+    return !*input->flags ||
+           trace_choose_ranks(input->pool, input->flags, &profile.strategy, is_traced, error);
 }
 
 const Harness STATISTICS_HARNESS = {"statistics", "ranks.csv", run};

@@ -1,8 +1,10 @@
-/* Sweep files, the rows that a sweep stores, and the results that are made from them. */
+/* Sweep files, a --vary list, the rows that a sweep stores, and the results that are made from
+ * them. */
 #include "tests/fuzz/harness.h"
 
 #include "cli/sweep/plan/plan_file.h"
 #include "cli/sweep/plan/setup.h"
+#include "cli/sweep/plan/values.h"
 #include "cli/sweep/results/formats.h"
 
 static void close_stream(void *stream)
@@ -32,6 +34,8 @@ static bool run(const Input *input, Error *error)
     enum { MOST_POINTS_RANKED = 256 };
     Plan plan = {.pool = input->pool};
     JsonFile json;
+    if (*input->flags && !values_add_list(input->pool, &(TextList){0}, input->flags, error))
+        return false;
     if (!plan_file_read(&plan, input->main_path, &json, error))
         return false;
     if (!plan_find(&plan, "cluster"))
