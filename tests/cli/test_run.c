@@ -1,5 +1,6 @@
 #include "tests/support/command.h"
 
+#include <signal.h>
 #include <string.h>
 
 static const char *const EXAMPLES[] = {"data-parallel", "3d-parallel", "mixture-of-experts"};
@@ -98,6 +99,25 @@ TEST(other_peoples_files_are_safe)
     assert_string_equal(read_text(theirs), "precious");
 }
 
+TEST(ctrl_c_leaves_nothing_behind)
+{
+    Finished stopped = run_shell(
+        "timeout --preserve-status -s INT 1 collsim run examples/workloads/mixture-of-experts.txt "
+        "--jitter 2%% --gpus 2048 --iterations 300 --out %s",
+        scratch_path("stopped"));
+    assert_int_equal(stopped.status, 128 + SIGINT);
+    assert_string_equal(stopped.out, "");
+    assert_int_equal(run_shell("test -e %s", scratch_path("stopped")).status, 1);
+}
+
+TEST(ranks_that_are_alike_are_simulated_once)
+{
+    const char *run = "collsim run tests/cases/pipeline.txt --cluster ideal --gpus 400 --effort";
+    assert_contains(run_shell("%s", run).err, "simulated 4 classes");
+    assert_contains(run_shell("%s --fault gpu:0:slow=2", run).err, "simulated 8 classes");
+    assert_contains(run_shell("%s --no-symmetry", run).err, "simulated 400 classes");
+}
+
 TEST(usage_errors_say_what_to_do)
 {
     assert_contains(collsim_refusal(2, "run tests/cases/experts.txt --clustr ideal"), "--cluster");
@@ -117,6 +137,8 @@ int main(void)
         cmocka_unit_test(iterations_get_a_row_each),
         cmocka_unit_test(busy_time_is_bytes_over_bandwidth),
         cmocka_unit_test(other_peoples_files_are_safe),
+        cmocka_unit_test(ctrl_c_leaves_nothing_behind),
+        cmocka_unit_test(ranks_that_are_alike_are_simulated_once),
         cmocka_unit_test(usage_errors_say_what_to_do),
     };
     return test_status(cmocka_run_group_tests(tests, NULL, NULL));
