@@ -92,7 +92,7 @@ static void write_culprits(Writer *writer)
         put_exact(writer, "peers_us", round3(culprit->peers_us));
         put_exact(writer, "waiting_us", round3(culprit->waiting_us));
         put_exact(writer, "peers_waiting_us", round3(culprit->peers_waiting_us));
-        append_evidence(cleared(&writer->scratch), culprit);
+        append_evidence(cleared(&writer->scratch), inquiry, culprit);
         json_put_string(json, "evidence", writer->scratch.chars);
         json_close_object(json);
     }

@@ -1,10 +1,10 @@
 /*
- * The ranks that are slow themselves. The ranks of one pipeline stage do the same work, so each is
- * held against its stage alone, and only on time that is its own: waiting for others never counts.
+ * The ranks that are slow themselves. Each is held against its own pipeline stage, at its own
+ * load, and only on time that is its own: waiting for others never counts.
  */
 #pragma once
 
-#include "analyzer/profile.h"
+#include "analyzer/load.h"
 
 /* Times here are per step. */
 typedef struct {
@@ -17,13 +17,9 @@ typedef struct {
 } Culprit;
 
 typedef struct {
-    int32_t rank_count; /* those that are present and computed at all */
-    double usual_us[TIME_IN_GROUP];
-} StageNorm;
-
-typedef struct {
     ARRAY(Culprit) culprits; /* those that lose most time first */
     StageNorm *stages;
+    Loads loads;
     int32_t peerless_count; /* ranks alone in their stage, which cannot be judged */
     double compute_limit;   /* the share above its peers from which a rank's compute is slow */
 } Inquiry;

@@ -10,12 +10,17 @@ static Formatted duration(double time_us)
     return format_duration(time_us * 1000);
 }
 
-void append_evidence(Text *text, const Culprit *culprit)
+static const char *at_its_load(const Inquiry *inquiry)
+{
+    return inquiry->loads.is_uneven ? " at the same load" : "";
+}
+
+void append_evidence(Text *text, const Inquiry *inquiry, const Culprit *culprit)
 {
     if (culprit->cause == TIME_COMPUTING)
-        text_append(text, "computes for %s, %.1f%% longer than its stage's %s",
+        text_append(text, "computes for %s, %.1f%% longer than its stage's %s%s",
                     duration(culprit->own_us).text, 100 * (culprit->own_us / culprit->peers_us - 1),
-                    duration(culprit->peers_us).text);
+                    duration(culprit->peers_us).text, at_its_load(inquiry));
     else
         text_append(text, "is left idle by its host for %s, against its stage's %s",
                     duration(culprit->own_us).text, duration(culprit->peers_us).text);
@@ -46,10 +51,30 @@ static const char *main_finding(Pool *pool, const Analysis *analysis)
         return name_culprits(pool, analysis);
     for (int32_t pp = 0; pp < analysis->profile.strategy.pp; pp++)
         if (analysis->inquiry.stages[pp].rank_count > 1)
-            return text_format(pool,
-                               "No rank is slow: none computes over %.2g%% longer than its stage.",
-                               100 * analysis->inquiry.compute_limit);
+            return text_format(
+                pool, "No rank is slow: none computes over %.2g%% longer than its stage%s.",
+                100 * analysis->inquiry.compute_limit, at_its_load(&analysis->inquiry));
     return "No rank can be judged: no stage has two ranks to compare.";
+}
+
+static void compare_loads(Pool *pool, Analysis *analysis)
+{
+    static const struct {
+        const char *cohort, *where, *cause;
+    } words[LOAD_KIND_COUNT] = {
+        [LOAD_OF_EXPERTS] = {"expert position", "group", "busy experts"},
+        [LOAD_OF_REPLICAS] = {"replica", "stage", "more or longer sequences"},
+    };
+    for (LoadKind kind = 0; kind < LOAD_KIND_COUNT; kind++) {
+        Heaviest heaviest = analysis->inquiry.loads.heaviest[kind];
+        if (heaviest.excess > 0)
+            text_list_note(
+                pool, &analysis->findings,
+                "The load is uneven: %s %d computes %.1f%% longer than usual across its %ss, "
+                "which points to %s and not to a slow GPU.",
+                words[kind].cohort, heaviest.index, 100 * heaviest.excess, words[kind].where,
+                words[kind].cause);
+    }
 }
 
 static void compare_stages(Pool *pool, Analysis *analysis)
@@ -118,6 +143,7 @@ static void warn_of_ranks(Pool *pool, Profile *profile, RankTest *test, const ch
 void state_findings(Pool *pool, Analysis *analysis)
 {
     array_push(pool, &analysis->findings, main_finding(pool, analysis));
+    compare_loads(pool, analysis);
     compare_stages(pool, analysis);
     Profile *profile = &analysis->profile;
     warn_of_ranks(pool, profile, is_missing, "missing: left out, not read as zeros");

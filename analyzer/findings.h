@@ -7,4 +7,4 @@
 void state_findings(Pool *pool, Analysis *analysis);
 
 /* "computes for 1.3 s, 30.0% longer than ..." */
-void append_evidence(Text *text, const Culprit *culprit);
+void append_evidence(Text *text, const Inquiry *inquiry, const Culprit *culprit);

@@ -25,3 +25,14 @@ Coordinates strategy_coordinates(const Strategy *strategy, int32_t rank)
     at.pp = strategy->order == ORDER_TP_CP_DP_PP ? outer / strategy->dp : outer % strategy->pp;
     return at;
 }
+
+int32_t strategy_stage_size(const Strategy *strategy)
+{
+    return strategy->tp * strategy->cp * strategy->dp;
+}
+
+int32_t strategy_rank_at(const Strategy *strategy, int32_t stage, int32_t place)
+{
+    int32_t block = strategy->tp * strategy->cp;
+    return strategy_rank(strategy, (Coordinates){.dp = place / block, .pp = stage}) + place % block;
+}

@@ -34,3 +34,7 @@ typedef struct {
 int32_t strategy_rank_count(const Strategy *strategy);
 int32_t strategy_rank(const Strategy *strategy, Coordinates at);
 Coordinates strategy_coordinates(const Strategy *strategy, int32_t rank);
+
+/* Within its stage, a rank has the place tp + TP * (cp + CP * dp). */
+int32_t strategy_stage_size(const Strategy *strategy);
+int32_t strategy_rank_at(const Strategy *strategy, int32_t stage, int32_t place);

@@ -102,6 +102,67 @@ TEST(missing_and_empty_ranks_make_nobody_slow)
     assert_int_equal(inquiry.peerless_count, 1);
 }
 
+/* Loads of 0.7 to 1.6 on the cohorts place / stride % count, of which stage 0 feels `first_share`.
+ */
+static Profile loaded_pipeline(Strategy strategy, int32_t stride, int32_t count, double first_share,
+                               Random *random)
+{
+    static const double loads[] = {1, 1.6, 0.7, 1.2, 0.9, 1.05, 0.8, 1.3};
+    Profile profile = uneven_pipeline(test_pool(), strategy, 0.003, random);
+    for (int32_t stage = 0; stage < strategy.pp; stage++)
+        for (int32_t place = 0; place < strategy_stage_size(&strategy); place++)
+            profile.ranks[strategy_rank_at(&strategy, stage, place)].us[TIME_COMPUTING] *=
+                1 + (stage == 0 ? first_share : 1) * (loads[place / stride % count] - 1);
+    return profile;
+}
+
+TEST(uneven_load_names_nobody_and_hides_nobody)
+{
+    static const struct {
+        Strategy strategy;
+        int32_t stride, count;
+        double first_share;
+        LoadKind kind;
+    } cases[] = {
+        {{1, 1, 16, 4, 8, 0}, 1, 8, 1, LOAD_OF_EXPERTS},
+        {{1, 1, 16, 4, 8, 1}, 1, 8, 0, LOAD_OF_EXPERTS},
+        {{1, 1, 32, 1, 8, 0}, 1, 8, 1, LOAD_OF_EXPERTS},
+        {{2, 2, 8, 2, 4, 0}, 4, 4, 1, LOAD_OF_EXPERTS},
+        {{4, 1, 8, 2, 8, 0}, 1, 8, 1, LOAD_OF_EXPERTS},
+        {{4, 1, 4, 4, 1, 0}, 4, 4, 1, LOAD_OF_REPLICAS},
+        {{2, 1, 8, 4, 1, 1}, 2, 8, 0.5, LOAD_OF_REPLICAS},
+        {{2, 1, 2, 2, 1, 0}, 2, 2, 1, LOAD_OF_REPLICAS},
+    };
+    Random random = {1};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        for (int32_t slow = -1; slow < strategy_rank_count(&cases[i].strategy); slow++) {
+            Profile profile = loaded_pipeline(cases[i].strategy, cases[i].stride, cases[i].count,
+                                              cases[i].first_share, &random);
+            if (slow >= 0)
+                profile.ranks[slow].us[TIME_COMPUTING] *= 1.15;
+            Inquiry inquiry = find_culprits(test_pool(), &profile);
+            require(inquiry.culprits.count == (slow >= 0), "case %zu, rank %d: %zu culprits", i,
+                    slow, inquiry.culprits.count);
+            require(slow < 0 || inquiry.culprits.items[0].rank == slow, "case %zu, rank %d", i,
+                    slow);
+            assert_int_equal(inquiry.loads.heaviest[cases[i].kind].index, 1);
+        }
+    }
+}
+
+TEST(a_slow_node_is_not_taken_for_load)
+{
+    for (int32_t pp = 1; pp <= 2; pp++) {
+        Profile profile =
+            uneven_pipeline(test_pool(), (Strategy){8, 1, 4, pp, 4, 0}, 0, &(Random){1});
+        for (int rank = 8; rank < 16; rank++)
+            profile.ranks[rank].us[TIME_COMPUTING] *= 1.2;
+        Inquiry inquiry = find_culprits(test_pool(), &profile);
+        assert_false(inquiry.loads.is_uneven);
+        assert_int_equal(inquiry.culprits.count, 8);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -109,6 +170,8 @@ int main(void)
         cmocka_unit_test(a_wide_scatter_raises_the_limit),
         cmocka_unit_test(slow_ranks_are_found_where_they_are_the_majority),
         cmocka_unit_test(an_idle_rank_is_slow_only_if_its_peers_wait_for_it),
+        cmocka_unit_test(uneven_load_names_nobody_and_hides_nobody),
+        cmocka_unit_test(a_slow_node_is_not_taken_for_load),
         cmocka_unit_test(missing_and_empty_ranks_make_nobody_slow),
     };
     return test_status(cmocka_run_group_tests(tests, NULL, NULL));

@@ -91,6 +91,26 @@ TEST(culprits_are_the_slowed_gpus_and_no_others)
         require(names_exactly_the_slowed(workloads[seed % 3], seed), "seed %d", seed);
 }
 
+static void check_uneven_run(const char *arguments, const char *finding)
+{
+    const char *folder = scratch_path("uneven");
+    collsim_json("run examples/workloads/%s --out %s", arguments, folder);
+    const cJSON *analysis = collsim_json("analyze %s --view dp", folder);
+    assert_int_equal(cJSON_GetArraySize(json_at(analysis, "culprits")), 0);
+    assert_contains(cJSON_GetArrayItem(json_at(analysis, "findings"), 1)->valuestring, finding);
+
+    collsim_json("run examples/workloads/%s --fault gpu:21:slow=1.15 --out %s", arguments, folder);
+    const cJSON *culprits = json_at(collsim_json("analyze %s --view dp", folder), "culprits");
+    assert_int_equal(cJSON_GetArraySize(culprits), 1);
+    assert_int_equal(json_at(culprits->child, "rank")->valueint, 21);
+}
+
+TEST(uneven_work_is_told_from_a_slow_gpu)
+{
+    check_uneven_run("mixture-of-experts.txt --expert-skew 30%", "uneven: expert position");
+    check_uneven_run("3d-parallel.txt --seq-spread 20% --jitter 2%", "uneven: replica");
+}
+
 TEST(the_example_names_its_gpu)
 {
     Finished finished =
@@ -106,6 +126,7 @@ int main(void)
         cmocka_unit_test(each_group_gives_back_its_own_traffic),
         cmocka_unit_test(a_fault_that_hides_behind_another_costs_nothing_alone),
         cmocka_unit_test(culprits_are_the_slowed_gpus_and_no_others),
+        cmocka_unit_test(uneven_work_is_told_from_a_slow_gpu),
         cmocka_unit_test(the_example_names_its_gpu),
     };
     return test_status(cmocka_run_group_tests(tests, NULL, NULL));
