@@ -1,4 +1,6 @@
 /* A model's config.json and AIOB's times, and the workload that is generated from them. */
+#include "workloads/generate/model.h"
+#include "api/options.h"
 #include "tests/fuzz/harness.h"
 
 static bool reads_back(const Input *input, cs_generated *generated, Error *error)
@@ -17,15 +19,17 @@ static bool run(const Input *input, Error *error)
 {
     enum { MOST_LAYERS_GENERATED = 16 };
     Settings settings;
-    cs_model model;
+    Model model;
+    TextList warnings = {0};
     if (!input_settings(input, NULL, &settings, error) ||
         !cs_options_set(settings.options, "model", input->main_path, error) ||
-        !cs_model_describe(settings.options, &model, error))
+        !model_resolve(input->pool, &settings.options->workload.recipe.model, &model, &warnings,
+                       error))
         return false;
-    insist(model.parameters > 0, "a model has no parameters", "");
+    insist(model_parameters(&model) > 0, "a model has no parameters", "");
     if (model.layers > MOST_LAYERS_GENERATED)
         return true;
-    cs_generated *generated = cs_generate(settings.options, settings.cluster, error);
+    cs_generated *generated = cs_generate(settings.cluster, settings.options, error);
     bool is_accepted = generated && reads_back(input, generated, error);
     cs_generated_free(generated);
     return is_accepted;
