@@ -163,6 +163,9 @@ static bool read_heading(Reader *reader, Words words)
         /* Only a heading stands between two tables, so they are of one set-up. */
         array_push(reader->pool, reader->tables, *table);
         memset(&table->rows, 0, sizeof table->rows);
+        table->hosts = text_list_copy(reader->pool, &table->hosts);
+        table->keys = text_list_copy(reader->pool, &table->keys);
+        table->options = text_list_copy(reader->pool, &table->options);
     }
     table->has_heading = true;
     table->has_redop_column = word_after(words, "redop") != NULL;

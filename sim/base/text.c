@@ -64,6 +64,14 @@ char *text_copy(Pool *pool, const char *string)
     return pool_copy(pool, string, strlen(string) + 1, 1);
 }
 
+TextList text_list_copy(Pool *pool, const TextList *list)
+{
+    TextList copy = {0};
+    for (size_t i = 0; i < list->count; i++)
+        array_push(pool, &copy, list->items[i]);
+    return copy;
+}
+
 void text_list_note(Pool *pool, TextList *list, const char *format, ...)
 {
     Text text = {.pool = pool};

@@ -22,6 +22,9 @@ const char *text_string(const Text *text);
 char *text_format(Pool *pool, const char *format, ...) PRINTF_LIKE(2, 3);
 char *text_copy(Pool *pool, const char *string);
 
+/* A list that grows apart from the original; the two share their strings. */
+TextList text_list_copy(Pool *pool, const TextList *list);
+
 /* Adds a printable line, unless the list has it already: for warnings and notes. */
 void text_list_note(Pool *pool, TextList *list, const char *format, ...) PRINTF_LIKE(3, 4);
 

@@ -184,12 +184,24 @@ TEST(what_cannot_be_known_or_trusted_is_refused)
     }
 }
 
+TEST(a_later_header_leaves_an_earlier_table_as_it_was)
+{
+    LogTables tables = {0};
+    Error error;
+    const char *text = TWO_RANKS HEADING ROW HEADING
+        "# nThread 1 nGpus 1\n#  Rank 0 Pid 9 on c device 0 [0000:41:00] NVIDIA H200\n" ROW;
+    require(read_text_log(text, &tables, &error), "%s", error.message);
+    assert_string_equal(tables.items[0].hosts.items[0], "a");
+    assert_string_equal(tables.items[1].hosts.items[0], "c");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_published_log_is_read_and_identified),
         cmocka_unit_test(the_published_failed_run_is_refused),
         cmocka_unit_test(the_header_is_read),
+        cmocka_unit_test(a_later_header_leaves_an_earlier_table_as_it_was),
         cmocka_unit_test(a_row_reads_alike_however_it_is_dressed_or_cut),
         cmocka_unit_test(the_columns_tell_the_test_and_the_gpus),
         cmocka_unit_test(what_cannot_be_known_or_trusted_is_refused),
