@@ -232,6 +232,65 @@ static bool fit_and_check(Report *report, Error *error)
     return true;
 }
 
+static double network_bytes_per_ns(Cluster *cluster)
+{
+    return fmin(
+        cluster_number(cluster, "nic.bandwidth") * cluster_number(cluster, "nic.efficiency"),
+        cluster_number(cluster, "pcie.bandwidth") * cluster_number(cluster, "pcie.efficiency"));
+}
+
+static double fitted_error(const Report *report)
+{
+    return series_score(report->evidence.series.items, report->evidence.fitted_count, BAND_COUNT);
+}
+
+/* Fits as if the user had set node.nics. */
+static bool fit_with_nics(Report *report, const cs_options *options, int64_t nics, Error *error)
+{
+    Pool *pool = report->pool;
+    cs_calibrate_request request = *report->request;
+    TextList overrides = {0};
+    for (size_t i = 0; i < request.override_count; i++)
+        array_push(pool, &overrides, request.overrides[i]);
+    array_push(pool, &overrides, text_format(pool, "node.nics=%lld", (long long)nics));
+    request.overrides = overrides.items;
+    request.override_count = overrides.count;
+    return evidence_gather(pool, &request, options, &report->evidence, error) &&
+           fit_and_check(report, error);
+}
+
+/* Slow links and missing NICs look much alike in a ring, but not to a single sender. */
+static bool fit_and_weigh_nics(Report *report, const cs_options *options, Error *error)
+{
+    static const double CLEARLY_BETTER_SHARE = 0.8;
+    Cluster *cluster = &report->evidence.cluster;
+    double usual_bytes_per_ns = network_bytes_per_ns(cluster);
+    if (!fit_and_check(report, error))
+        return false;
+    long long assumed = cluster->node.nics;
+    double halvings = round(log2(usual_bytes_per_ns / network_bytes_per_ns(cluster)));
+    if (!report->evidence.assumes_nics || halvings < 1)
+        return true;
+    long long fewer = llround(fmax(1, (double)assumed / exp2(halvings)));
+    Report other = {.pool = report->pool, .request = report->request};
+    if (!fit_with_nics(&other, options, fewer, error))
+        return false;
+    double error_assumed = fitted_error(report);
+    double error_fewer = fitted_error(&other);
+    bool takes_fewer = error_fewer < CLEARLY_BETTER_SHARE * error_assumed;
+    if (takes_fewer) {
+        other.before = report->before;
+        *report = other;
+    }
+    text_list_note(report->pool, &report->evidence.warnings,
+                   "the network is slower than the preset's: node.nics=%lld leaves an error of "
+                   "%.1f%%, and node.nics=%lld with slower links %.1f%%; taking %lld, but they "
+                   "differ widely for sends, so give the true number with --set node.nics",
+                   fewer, 100 * error_fewer, assumed, 100 * error_assumed,
+                   takes_fewer ? fewer : assumed);
+    return true;
+}
+
 typedef struct {
     const cs_calibrate_request *request;
     const cs_options *options;
@@ -255,7 +314,7 @@ static void *calibrate(Pool *pool, const void *argument, Error *error)
     /* Opened first, so that a wrong path does not cost the user a whole fit. */
     Output *output = output_create(report.pool);
     FILE *file = output_open(output, request->output_path, error);
-    if (!file || !fit_and_check(&report, error))
+    if (!file || !fit_and_weigh_nics(&report, arguments->options, error))
         return NULL;
     fputs(cluster_file_text(&report), file);
     if (!output_commit(output, error))

@@ -35,6 +35,14 @@ static bool is_held(const Evidence *evidence, const char *key)
     return word_index(key, evidence->held_keys.items) >= 0;
 }
 
+static bool lists_key(const TextList *pairs, const char *key)
+{
+    for (size_t i = 0; i < pairs->count; i += 2)
+        if (strcmp(pairs->items[i], key) == 0)
+            return true;
+    return false;
+}
+
 static const char *preset_of(const LogTable *table)
 {
     return table->preset ? table->preset : preset_for_gpu(table->gpu_name);
@@ -157,7 +165,15 @@ static bool resize_nodes(const Gatherer *gatherer, Cluster *cluster, int64_t gpu
                         gatherer->error));
 }
 
-/* A run on one node may use a part of it, but a run on several shows what a node is to its user. */
+static bool is_users_own(const Gatherer *gatherer, const char *key)
+{
+    const Cluster *cluster = &gatherer->evidence->cluster;
+    return is_held(gatherer->evidence, key) || cluster->wiring ||
+           (gatherer->request->cluster && strcmp(cluster->name, cluster->preset) != 0);
+}
+
+/* A log shows how many GPUs of a node were used, not how many it has. Nodes with an NVSwitch come
+ * in one size; of the others, a run on several is the best evidence that there is. */
 static bool choose_node_size(Gatherer *gatherer)
 {
     Evidence *evidence = gatherer->evidence;
@@ -169,15 +185,33 @@ static bool choose_node_size(Gatherer *gatherer)
         most = max_i64(most, identity->gpus_per_node);
         spans_nodes |= identity->gpus_per_node > 0 && identity->gpus > identity->gpus_per_node;
     }
-    bool is_fixed = is_held(evidence, "node.gpus") || cluster->wiring ||
-                    (gatherer->request->cluster && strcmp(cluster->name, cluster->preset) != 0);
-    if (is_fixed || most == cluster->node.gpus || (most < cluster->node.gpus && !spans_nodes))
+    int64_t usual = cluster->node.gpus;
+    if (is_users_own(gatherer, "node.gpus") || most == usual || (most < usual && !spans_nodes))
         return true;
+    bool states_size =
+        gatherer->tables.items->preset && lists_key(&gatherer->tables.items->keys, "node.gpus");
+    if (most < usual && cluster->node.interconnect == INTERCONNECT_NVSWITCH && !states_size) {
+        text_list_note(
+            gatherer->pool, &evidence->warnings,
+            "the logs use %lld of a node's %lld GPUs, with their share of its %lld NICs, "
+            "and the file keeps the whole node; if yours is smaller, give --set "
+            "node.gpus=%lld and --set node.nics",
+            (long long)most, (long long)usual, (long long)cluster->node.nics, (long long)most);
+        return true;
+    }
     if (!resize_nodes(gatherer, cluster, most, !is_held(evidence, "node.nics")))
         return false;
-    text_list_note(gatherer->pool, &evidence->notes,
-                   "the logs show node.gpus=%lld; taking node.nics=%lld, which --set changes",
-                   (long long)most, (long long)cluster->node.nics);
+    if (most < usual && !states_size)
+        text_list_note(
+            gatherer->pool, &evidence->warnings,
+            "the file has node.gpus=%lld and node.nics=%lld, since the logs use no more; "
+            "if your nodes have more GPUs, give --set node.gpus, or larger jobs will be "
+            "spread over too many nodes",
+            (long long)most, (long long)cluster->node.nics);
+    else
+        text_list_note(gatherer->pool, &evidence->notes,
+                       "the logs show node.gpus=%lld; taking node.nics=%lld, which --set changes",
+                       (long long)most, (long long)cluster->node.nics);
     return true;
 }
 
@@ -238,6 +272,57 @@ static bool add_series(Gatherer *gatherer, size_t index, const cs_options *optio
     return true;
 }
 
+static bool joins_gpus_directly(const Cluster *cluster)
+{
+    return cluster->node.gpus * cluster->node.per_nvlink_domain > 1;
+}
+
+static bool acts_inside_nodes(const Cluster *cluster, const char *key)
+{
+    if (strstr(key, "pcie.") == key || strstr(key, "cpu.") == key)
+        return cluster->node.interconnect != INTERCONNECT_NVSWITCH;
+    return strstr(key, "nvlink.") == key ||
+           (strstr(key, "nccl.") == key && !strstr(key, "network"));
+}
+
+/* With one GPU a node, the fit would bend the costs that all calls share to suit the network. */
+static void hold_what_no_log_exercises(const Gatherer *gatherer)
+{
+    Evidence *evidence = gatherer->evidence;
+    if (!joins_gpus_directly(&evidence->cluster))
+        return;
+    for (size_t i = 0; i < evidence->fitted_count; i++)
+        if (joins_gpus_directly(&evidence->series.items[i].cluster))
+            return;
+    evidence->held_keys.count--; /* the NULL */
+    const Setting *key;
+    for (size_t i = 0; (key = cluster_key_at(i)); i++)
+        if (acts_inside_nodes(&evidence->cluster, key->name))
+            array_push(gatherer->pool, &evidence->held_keys, key->name);
+    array_push(gatherer->pool, &evidence->held_keys, NULL);
+    text_list_note(
+        gatherer->pool, &evidence->warnings,
+        "no fitted log has two GPUs in a node, so only the network is fitted, and the "
+        "links and channels inside a node stay as they were; add a run on one whole node");
+}
+
+static void note_assumed_nics(const Gatherer *gatherer)
+{
+    Evidence *evidence = gatherer->evidence;
+    if (is_users_own(gatherer, "node.nics"))
+        return;
+    for (size_t i = 0; i < evidence->fitted_count; i++) {
+        const Series *series = &evidence->series.items[i];
+        evidence->assumes_nics |= !gatherer->tables.items[i].preset && series_nodes(series) > 1 &&
+                                  series->cluster.node.nics > 1;
+    }
+    if (evidence->assumes_nics)
+        text_list_note(gatherer->pool, &evidence->notes,
+                       "no log gives the number of NICs; taking %lld a node, which --set node.nics "
+                       "changes",
+                       (long long)evidence->cluster.node.nics);
+}
+
 bool evidence_gather(Pool *pool, const cs_calibrate_request *request, const cs_options *options,
                      Evidence *evidence, Error *error)
 {
@@ -262,5 +347,9 @@ bool evidence_gather(Pool *pool, const cs_calibrate_request *request, const cs_o
     for (size_t i = 0; i < gatherer.tables.count; i++)
         if (!add_series(&gatherer, i, options))
             return false;
-    return apply_shape(&gatherer, tables, &evidence->cluster);
+    if (!apply_shape(&gatherer, tables, &evidence->cluster))
+        return false;
+    hold_what_no_log_exercises(&gatherer);
+    note_assumed_nics(&gatherer);
+    return true;
 }

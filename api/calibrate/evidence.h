@@ -6,9 +6,10 @@
 
 typedef struct {
     Cluster cluster;
-    TextList held_keys;   /* those that the user set */
+    TextList held_keys;   /* those that the user set, and those that the logs cannot speak for */
     ARRAY(Series) series; /* those to fit, then those only to check */
     size_t fitted_count;
+    bool assumes_nics; /* the fit depends on a node.nics that only the preset vouches for */
     TextList notes;
     TextList warnings;
 } Evidence;

@@ -1,6 +1,7 @@
 /* Calibrating on what `collsim bench` wrote gives back the cluster that it ran on. */
 #include "api/calibrate/series.h"
 #include "tests/support/command.h"
+#include "tests/support/json_compare.h"
 #include "tests/support/random_cluster.h"
 
 #include <math.h>
@@ -139,6 +140,49 @@ TEST(bad_requests_are_refused)
                     "nic.bandwidth");
 }
 
+TEST(one_rank_a_node_leaves_the_inside_of_the_node_alone)
+{
+    Cluster fitted;
+    const cJSON *result =
+        calibrate(shared_path("measured/raw/h100_10node_five_tests.log"), "", &fitted);
+    assert_int_equal(fitted.node.gpus, 8);
+    assert_int_equal(fitted.node.nics, 8);
+    assert_contains(json_at(result, "warnings.0")->valuestring, "1 of a node's 8 GPUs");
+    assert_contains(json_at(result, "warnings.1")->valuestring, "only the network is fitted");
+    static const char *const TESTS[] = {"allreduce", "allgather", "alltoall"};
+    for (size_t i = 0; i < COUNT_OF(TESTS); i++) {
+        const char *bench = text_format(test_pool(), "bench %s --gpus 8 -f 32", TESTS[i]);
+        const cJSON *ours = collsim_json("%s --cluster %s", bench, scratch_path("fitted.json"));
+        assert_true(cJSON_Compare(json_member(ours, "rows"),
+                                  json_member(collsim_json("%s", bench), "rows"), true));
+    }
+}
+
+TEST(a_node_shrinks_only_by_request_or_with_a_warning)
+{
+    Cluster fitted;
+    const char *log = shared_path("measured/raw/h100_10node_five_tests.log");
+    calibrate(log, "--set node.gpus=1", &fitted);
+    assert_int_equal(fitted.node.gpus, 1);
+    const cJSON *result = calibrate(log, "--set node.interconnect=nvlink-mesh", &fitted);
+    assert_contains(json_at(result, "warnings.0")->valuestring, "the file has node.gpus=1");
+}
+
+TEST(fewer_nics_are_told_from_slower_links)
+{
+    /* Only the rows, as a real log says nothing of the NICs. */
+    const char *log = scratch_file(
+        "rows.log",
+        run_shell("collsim bench allreduce --gpus 32 -b 2M -f 8 --set node.nics=4 | grep -v '^#'")
+            .out);
+    Cluster fitted;
+    const cJSON *result =
+        calibrate(log, "--cluster dgx-h100 --collective allreduce --gpus 32", &fitted);
+    assert_int_equal(fitted.node.nics, 4);
+    assert_near(cluster_number(&fitted, "pcie.bandwidth"), 63, 0);
+    assert_contains(json_at(result, "warnings.0")->valuestring, "node.nics=8 with slower links");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -149,6 +193,9 @@ int main(void)
         cmocka_unit_test(a_key_that_is_set_is_held),
         cmocka_unit_test(a_checked_log_is_predicted_but_not_fitted),
         cmocka_unit_test(bad_requests_are_refused),
+        cmocka_unit_test(one_rank_a_node_leaves_the_inside_of_the_node_alone),
+        cmocka_unit_test(a_node_shrinks_only_by_request_or_with_a_warning),
+        cmocka_unit_test(fewer_nics_are_told_from_slower_links),
     };
     return test_status(cmocka_run_group_tests(tests, NULL, NULL));
 }
