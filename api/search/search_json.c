@@ -49,7 +49,7 @@ static void put_layout(const Search *search, const Candidate *candidate, JsonWri
     json_put_number(json, "tokens_per_s", json_number(summary, "tokens_per_s"));
     json_put_number(json, "mfu", json_number(summary, "mfu"));
     json_put_integer(json, "memory_bytes", candidate->memory_bytes);
-    json_put_string(json, "layout_flags", layout_flags(pool, layout));
+    json_put_string(json, "layout_flags", complete_layout_flags(pool, search->options, layout));
     json_put_string(json, "megatron_flags", megatron_flags(pool, &plan, options.workload.order));
     json_close_object(json);
     const cJSON *warning;

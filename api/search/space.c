@@ -162,6 +162,62 @@ static bool take_lists(Space *space, Error *error)
            take_list(pool, "micro-batch", request->micro_batch, &space->micro_batch, error);
 }
 
+static Space with_no_layouts(const Space *space)
+{
+    Space copy = *space;
+    copy.layouts = pool_new(space->pool, Layouts);
+    return copy;
+}
+
+/* The usual value nearest to the user's with which there is a layout; 0 if there is none. */
+static int64_t nearest_that_divides(const Space *space, size_t offset, const Space *usual)
+{
+    const Values *tried = (const Values *)((const char *)usual + offset);
+    int64_t given = ((const Values *)((const char *)space + offset))->items[0];
+    int64_t nearest = 0;
+    for (size_t i = 0; i < tried->count; i++) {
+        int64_t value = tried->items[i];
+        if (nearest && llabs(value - given) >= llabs(nearest - given))
+            break;
+        Space trial = with_no_layouts(space);
+        *(Values *)((char *)&trial + offset) = (Values){.items = &value, .count = 1};
+        add_shapes(&trial);
+        nearest = trial.layouts->count > 0 ? value : nearest;
+    }
+    return nearest;
+}
+
+static bool explain_no_layout(const Space *space, const Space *usual, Error *error)
+{
+    const cs_search_request *request = space->request;
+    const struct {
+        const char *flag, *list;
+        size_t offset;
+    } lists[] = {{"tp", request->tp, offsetof(Space, tp)},
+                 {"cp", request->cp, offsetof(Space, cp)},
+                 {"pp", request->pp, offsetof(Space, pp)},
+                 {"micro-batch", request->micro_batch, offsetof(Space, micro_batch)},
+                 {"chunks", request->chunks, offsetof(Space, chunks)}};
+    const char *cause = text_format(
+        space->pool, "no layout divides %" PRId64 " GPUs and a global batch of %" PRId64,
+        space->gpus, space->global_batch);
+    Text given = {.pool = space->pool};
+    for (size_t i = 0; i < COUNT_OF(lists); i++) {
+        if (!lists[i].list)
+            continue;
+        int64_t nearest = nearest_that_divides(space, lists[i].offset, usual);
+        if (nearest)
+            return bad_input(error, "%s with --%s %.60s; the nearest that does is --%s %" PRId64,
+                             cause, lists[i].flag, lists[i].list, lists[i].flag, nearest);
+        text_append(&given, "%s --%s %.60s", given.length ? "" : " with", lists[i].flag,
+                    lists[i].list);
+    }
+    return bad_input(error,
+                     "%s%s; tp x cp x pp x dp must make the GPUs, and micro-batch x dp must divide "
+                     "the batch",
+                     cause, text_string(&given));
+}
+
 bool space_list(Pool *pool, const cs_search_request *request, const cs_options *options,
                 const Model *model, Layouts *layouts, Error *error)
 {
@@ -189,18 +245,14 @@ bool space_list(Pool *pool, const cs_search_request *request, const cs_options *
         .has_own_expert_tp = options->workload.recipe.expert_tp > 0,
         .layouts = layouts,
     };
+    const Space usual = space;
     if (!take_lists(&space, error))
         return false;
     add_shapes(&space);
     if (layouts->count > MOST_LAYOUTS)
         return bad_input(error, "there are over %s layouts; narrow them with --tp, --cp or --pp",
                          format_count(MOST_LAYOUTS).text);
-    return layouts->count > 0 ||
-           bad_input(error,
-                     "no layout divides %" PRId64 " GPUs and a global batch of %" PRId64
-                     "; tp x cp x pp x dp must make the GPUs, and micro-batch x dp must divide the "
-                     "batch",
-                     gpus, global_batch);
+    return layouts->count > 0 || explain_no_layout(&space, &usual, error);
 }
 
 cs_options layout_options(const cs_options *shared, const Layout *layout)
@@ -226,4 +278,19 @@ const char *layout_flags(Pool *pool, const Layout *layout)
                        " --ep %" PRId64 " --micro-batch %" PRId64 " --recompute %s --zero %" PRId64,
                        layout->tp, layout->cp, layout->pp, layout->chunks, layout->ep,
                        layout->micro_batch, RECOMPUTE_NAMES[layout->recompute], layout->zero);
+}
+
+const char *complete_layout_flags(Pool *pool, const cs_options *shared, const Layout *layout)
+{
+    const Recipe *recipe = &shared->workload.recipe;
+    Text flags = {.pool = pool};
+    text_append(&flags, "%s", layout_flags(pool, layout));
+    if (recipe->expert_tp > 0)
+        text_append(&flags, " --expert-tp %" PRId64, recipe->expert_tp);
+    if (shared->workload.schedule)
+        text_append(&flags, " --schedule %s", shared->workload.schedule);
+    text_append(&flags, " --precision %s --overlap %s%s%s", PRECISION_NAMES[recipe->precision],
+                OVERLAP_NAMES[recipe->overlap], recipe->flash_attention ? " --flash-attention" : "",
+                recipe->sequence_parallel ? " --sequence-parallel" : "");
+    return text_string(&flags);
 }

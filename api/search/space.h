@@ -25,3 +25,5 @@ cs_options layout_options(const cs_options *shared, const Layout *layout);
 
 /* As `collsim generate` takes them. */
 const char *layout_flags(Pool *pool, const Layout *layout);
+/* With the choices that all layouts share, some of which a search makes unasked. */
+const char *complete_layout_flags(Pool *pool, const cs_options *shared, const Layout *layout);

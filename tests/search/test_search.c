@@ -110,8 +110,8 @@ TEST(each_layout_fits_and_equals_generate_then_run)
     const cJSON *found = collsim_json("search " SMALL " --top 4 --memory 7GiB");
     double before_us = 0;
     for (const cJSON *layout = json_at(found, "layouts.0"); layout; layout = layout->next) {
-        collsim_json("generate " SMALL " " AS_SEARCHED " %s -o %s",
-                     json_string(layout, "layout_flags"), scratch_path("layout.txt"));
+        collsim_json("generate " SMALL " %s -o %s", json_string(layout, "layout_flags"),
+                     scratch_path("layout.txt"));
         const cJSON *run = collsim_json("run %s", scratch_path("layout.txt"));
         assert_near(json_number(layout, "iteration_us"), json_number(run, "iteration_us"), 0);
         assert_near(json_number(layout, "mfu"), json_number(run, "mfu"), 1e-9);
@@ -190,13 +190,28 @@ TEST(bad_requests_are_refused)
         {"--model llama3-9b --gpus 8 --global-batch 8", "llama3-8b"},
         {SMALL " --tp 2,x", "--tp: "},
         {SMALL " --recompute some", "--recompute: "},
-        {SMALL " --tp 3", "no layout divides"},
+        {SMALL " --tp 3", "with --tp 3; the nearest that does is --tp 2"},
+        {SMALL " --tp 2 --pp 5", "with --pp 5; the nearest that does is --pp 4"},
+        {SMALL " --micro-batch 7", "the nearest that does is --micro-batch 8"},
+        {SMALL " --tp 3 --cp 3", "with --tp 3 --cp 3; tp x cp"},
         {SMALL " --tp 8", "--tp 8 does not divide"},
         {SMALL " --algo rnig", "'rnig' is not an algorithm"},
         {SMALL " --literal", "no effect on a search"},
     };
     for (size_t i = 0; i < COUNT_OF(CASES); i++)
         assert_contains(collsim_refusal(2, "search %s", CASES[i][0]), CASES[i][1]);
+}
+
+TEST(unlike_batches_are_compared_by_tokens_per_second)
+{
+    /* The larger batch takes longer, but pays for the optimizer's step an eighth as often. */
+    const char *job = "search " SMALL " --tp 1 --cp 1 --pp 1 --vary global-batch=8,64";
+    const cJSON *compared = collsim_json("%s", job);
+    assert_string_equal(json_at(compared, "layouts.0.values.global-batch")->valuestring, "64");
+    assert_contains(run_shell("collsim %s", job).out, "tokens/s");
+    compared = collsim_json("%s --vary gpus=4,8", job);
+    assert_string_equal(json_at(compared, "layouts.1.values.gpus")->valuestring, "4");
+    assert_near(json_at(compared, "layouts.2.rank")->valuedouble, 1, 0);
 }
 
 int main(void)
@@ -211,6 +226,7 @@ int main(void)
         cmocka_unit_test(when_nothing_fits_it_says_by_how_much),
         cmocka_unit_test(vary_gives_each_fabric_its_own_best_layout),
         cmocka_unit_test(bad_requests_are_refused),
+        cmocka_unit_test(unlike_batches_are_compared_by_tokens_per_second),
     };
     return test_status(cmocka_run_group_tests(tests, NULL, NULL));
 }

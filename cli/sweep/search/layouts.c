@@ -18,7 +18,7 @@ static Formatted count_of(const cJSON *object, const char *key)
     return format_count(llround(json_number(object, key)));
 }
 
-static void put_layout(Grid *grid, const cJSON *layout, const cJSON *best)
+static void put_layout(Grid *grid, const cJSON *layout, const cJSON *best, bool shows_tokens)
 {
     static const char *const SIZES[][2] = {{"#tp", "tp"},
                                            {"#cp", "cp"},
@@ -33,7 +33,9 @@ static void put_layout(Grid *grid, const cJSON *layout, const cJSON *best)
         grid_put(grid, SIZES[i][0], "%.0f", json_number(layout, SIZES[i][1]));
     grid_put(grid, "recompute", "%s", json_string(layout, "recompute"));
     grid_put(grid, "#time", "%s", format_duration(1000 * time_us).text);
-    grid_put_excess(grid, time_us / json_number(best, "iteration_us"), layout == best);
+    grid_put(grid, "#tokens/s", "%s", shows_tokens ? count_of(layout, "tokens_per_s").text : "");
+    grid_put_excess(grid, json_number(best, "tokens_per_s") / json_number(layout, "tokens_per_s"),
+                    layout == best);
     grid_put_number(grid, "#MFU", 100 * json_number(layout, "mfu"), 1, "%");
     grid_put(grid, "#memory", "%s", format_size(json_number(layout, "memory_bytes")).text);
     grid_end_row(grid);
@@ -57,7 +59,7 @@ void print_layouts(Pool *pool, const cJSON *result)
     Grid grid = {.pool = pool};
     for (const cJSON *layout = best_of(result); layout; layout = layout->next) {
         grid_put(&grid, "#rank", "%zu", grid.row_count + 1);
-        put_layout(&grid, layout, best_of(result));
+        put_layout(&grid, layout, best_of(result), false);
     }
     grid_print(&grid);
     puts("\nMegatron-LM flags:");
@@ -66,20 +68,32 @@ void print_layouts(Pool *pool, const cJSON *result)
         printf("%4d  %s\n", ++rank, json_string(layout, "megatron_flags"));
 }
 
+static double step_tokens(const Outcome *outcome)
+{
+    const cJSON *layout = best_of(outcome->result);
+    return round(json_number(layout, "tokens_per_s") * json_number(layout, "iteration_us") * 1e-6);
+}
+
 void print_comparison(const Plan *plan, const Outcome *outcomes)
 {
+    bool tokens_differ = false;
+    for (size_t i = 1; i < plan->point_count && outcomes[i].result; i++)
+        tokens_differ |= step_tokens(&outcomes[i]) != step_tokens(outcomes);
     Grid grid = {.pool = plan->pool};
     for (size_t i = 0; i < plan->point_count && outcomes[i].result; i++) {
-        grid_put(&grid, "#rank", "%zu", i + 1);
+        grid_put(&grid, "#rank", "%zu", outcomes[i].rank);
         for (const Key *axis = plan->axes.items; axis < plan->axes.items + plan->axes.count; axis++)
             grid_put(&grid, axis->name, "%s", key_value(axis, outcomes[i].point));
-        put_layout(&grid, best_of(outcomes[i].result), best_of(outcomes[0].result));
+        put_layout(&grid, best_of(outcomes[i].result),
+                   best_of(outcomes[i + 1 - outcomes[i].rank].result), tokens_differ);
     }
-    puts("Each at its own best layout:\n");
+    printf("Each at its own best layout%s%s:\n\n", tokens_differ ? ", by tokens per second" : "",
+           outcomes->group_gpus > 0 ? ", for each number of GPUs" : "");
     grid_print(&grid);
     puts("\nMegatron-LM flags:");
     for (size_t i = 0; i < grid.row_count; i++)
-        printf("%4zu  %s\n", i + 1, json_string(best_of(outcomes[i].result), "megatron_flags"));
+        printf("%4zu  %s\n", outcomes[i].rank,
+               json_string(best_of(outcomes[i].result), "megatron_flags"));
     for (size_t i = grid.row_count; i < plan->point_count; i++)
         printf("\n%s: %s\n", plan_describe(plan->pool, plan, outcomes[i].point, 0),
                outcomes[i].reason);
@@ -108,6 +122,7 @@ const char *comparison_to_json(const Plan *plan, const Outcome *outcomes)
         json_open_object(&json, NULL);
         json_one_line(&json);
         plan_put_point(plan, outcomes[i].point, 0, &json);
+        json_put_integer(&json, "rank", (int64_t)outcomes[i].rank);
         put_members(plan->pool, &json, best_of(outcomes[i].result));
         json_close_object(&json);
     }

@@ -95,20 +95,36 @@ static void on_report(void *context, const CrewReport *report)
     feed_crew(searches);
 }
 
-static double best_time_us(const Outcome *outcome)
+static double best_tokens_per_s(const Outcome *outcome)
 {
-    return outcome->result
-               ? json_number(json_member(outcome->result, "layouts")->child, "iteration_us")
-               : INFINITY;
+    return json_number(json_member(outcome->result, "layouts")->child, "tokens_per_s");
 }
 
 static int compare_outcomes(const void *left, const void *right)
 {
     const Outcome *a = left;
     const Outcome *b = right;
-    if (best_time_us(a) != best_time_us(b))
-        return best_time_us(a) < best_time_us(b) ? -1 : 1;
+    if (!a->result != !b->result)
+        return a->result ? -1 : 1;
+    if (a->group_gpus != b->group_gpus)
+        return a->group_gpus < b->group_gpus ? -1 : 1;
+    if (a->result && best_tokens_per_s(a) != best_tokens_per_s(b))
+        return best_tokens_per_s(a) > best_tokens_per_s(b) ? -1 : 1;
     return (a->point > b->point) - (a->point < b->point);
+}
+
+/* Unlike numbers of GPUs compete only when nothing else is varied, as in a sweep. */
+static void rank_outcomes(const Plan *plan, Outcome *outcomes)
+{
+    bool splits = plan->axes.count > 1 && keys_find(&plan->axes, "gpus");
+    for (size_t i = 0; splits && i < plan->point_count; i++)
+        if (outcomes[i].result)
+            outcomes[i].group_gpus = json_number(outcomes[i].result, "gpus");
+    qsort(outcomes, plan->point_count, sizeof *outcomes, compare_outcomes);
+    for (size_t i = 0; i < plan->point_count; i++) {
+        bool follows = i > 0 && outcomes[i].group_gpus == outcomes[i - 1].group_gpus;
+        outcomes[i].rank = follows ? outcomes[i - 1].rank + 1 : 1;
+    }
 }
 
 const Outcome *search_each_point(const Plan *plan, const cs_search_request *shared, int64_t jobs,
@@ -129,7 +145,7 @@ const Outcome *search_each_point(const Plan *plan, const cs_search_request *shar
     if (!is_done)
         return NULL;
     Outcome *outcomes = searches.outcomes;
-    qsort(outcomes, plan->point_count, sizeof *outcomes, compare_outcomes);
+    rank_outcomes(plan, outcomes);
     if (outcomes[0].result)
         return outcomes;
     error_set(error, outcomes[0].failure, "%s: %s", plan_describe(plan->pool, plan, 0, 0),

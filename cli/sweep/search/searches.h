@@ -11,12 +11,15 @@ typedef struct {
     const cJSON *result; /* the same, parsed */
     ErrorKind failure;
     const char *reason;
+    double group_gpus; /* those with the same compete; 0 if all do */
+    size_t rank;       /* from 1 in its group */
 } Outcome;
 
 /* One search in this process, with its progress shown. `shared` has what no key of a plan sets. */
 cs_document *search_once(const Plan *plan, const cs_search_request *shared, Error *error);
 
-/* All of them, in worker processes. Returns an outcome for each point, the fastest first. */
+/* All of them, in worker processes. Returns an outcome for each point, by group and then by
+ * tokens per second; failures come last. */
 const Outcome *search_each_point(const Plan *plan, const cs_search_request *shared, int64_t jobs,
                                  Error *error);
 
