@@ -122,6 +122,9 @@ TEST(a_bad_plan_is_refused_before_anything_is_written)
         {WORKLOAD " --vary nic.bandwidth=400", "nic.bandwidth"},
         {WORKLOAD " --vary tp=1,2", "tp has no effect on a workload file"},
         {WORKLOAD " --vary size=1,2", "size has no effect on a workload file"},
+        {WORKLOAD " --vary gpu.peak_tflops=500,900", "gpu.peak_tflops has no effect on a workload"},
+        {WORKLOAD " --set gpu.kernel_time=1us", "gpu.kernel_time has no effect on a workload"},
+        {"--bench allreduce --gpus 8 --vary gpu.memory=1G,2G", "no effect on one collective"},
         {WORKLOAD " --vary algo", "has no values"},
         {WORKLOAD " --vary algo=ring,", "a value is empty"},
         {WORKLOAD " --vary algo=ring,ring", "'ring' twice"},
@@ -163,6 +166,16 @@ TEST(a_bad_sweep_file_is_refused_with_its_line)
                         CASES[i][1]);
 }
 
+TEST(a_size_that_rounds_to_nothing_has_no_time)
+{
+    /* A float has four bytes. */
+    const cJSON *result = collsim_json("sweep --bench allreduce --gpus 8 --vary size=1..4 --out %s",
+                                       scratch_path("tiny"));
+    assert_int_equal(cJSON_GetArraySize(json_member(result, "failures")), 3);
+    assert_contains(json_at(result, "failures.0.reason")->valuestring, "rounds down to 0 bytes");
+    assert_string_equal(json_at(result, "ranking.0.values.size")->valuestring, "4");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -176,6 +189,7 @@ int main(void)
         cmocka_unit_test(a_spreadsheet_runs_no_value_as_a_formula),
         cmocka_unit_test(a_bad_plan_is_refused_before_anything_is_written),
         cmocka_unit_test(a_bad_sweep_file_is_refused_with_its_line),
+        cmocka_unit_test(a_size_that_rounds_to_nothing_has_no_time),
     };
     return test_status(cmocka_run_group_tests(tests, NULL, NULL));
 }

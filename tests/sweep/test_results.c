@@ -94,6 +94,33 @@ TEST(the_page_draws_every_view_and_keeps_text_as_text)
     assert_null(strstr(page, "<i>"));
 }
 
+TEST(unlike_steps_are_ranked_by_tokens_per_second)
+{
+    /* A step is one sequence for each replica: 8 of them with tp=1, and 1 with tp=8. */
+    const cJSON *result = sweep_json(
+        "tokens", "sweep --model llama3-8b --layers 4 --gpus 8 --flash-attention --vary tp=8,1");
+    const cJSON *best = json_at(result, "ranking.0");
+    const cJSON *second = json_at(result, "ranking.1");
+    assert_string_equal(json_string(result, "ranked_by"), "tokens_per_s");
+    assert_string_equal(json_at(best, "values.tp")->valuestring, "1");
+    assert_near(json_number(second, "over_best"),
+                8 * json_number(second, "iteration_us") / json_number(best, "iteration_us"), 1e-6);
+}
+
+TEST(unlike_numbers_of_gpus_do_not_compete)
+{
+    Finished finished = sweep_into(
+        "gpus",
+        "sweep --model llama3-8b --layers 2 --flash-attention --global-batch 8 --vary tp=1,2");
+    assert_contains(finished.out, "GPUs");
+    assert_contains(finished.err, "give --gpus");
+    for (size_t row = 0; row < 2; row++) {
+        assert_near(csv_number(file_in("gpus", "ranking.csv"), row, "rank"), 1, 0);
+        assert_near(csv_number(file_in("gpus", "ranking.csv"), row, "gpus_used"), (double)row + 1,
+                    0);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -103,6 +130,8 @@ int main(void)
         cmocka_unit_test(each_size_is_ranked_by_itself_and_the_crossover_is_named),
         cmocka_unit_test(the_examples_run_and_show_where_tree_and_ring_cross),
         cmocka_unit_test(the_page_draws_every_view_and_keeps_text_as_text),
+        cmocka_unit_test(unlike_steps_are_ranked_by_tokens_per_second),
+        cmocka_unit_test(unlike_numbers_of_gpus_do_not_compete),
     };
     return test_status(cmocka_run_group_tests(tests, NULL, NULL));
 }

@@ -99,6 +99,20 @@ bool setup_point(Pool *pool, const Plan *plan, size_t point, Setup *setup, Error
     return true;
 }
 
+/* Only a model's compute times come from the GPU's keys; a workload file brings its own. */
+static bool is_ignored_gpu_key(const Plan *plan, const Key *key)
+{
+    if (strncasecmp(key->name, "gpu.", strlen("gpu.")) != 0 || plan->subject == SUBJECT_MODEL ||
+        plan->subject == SUBJECT_SEARCH)
+        return false;
+    if (plan->subject == SUBJECT_BENCH)
+        return true;
+    if (key_is(key, "gpu.memory"))
+        return false;
+    /* These say which GPU the file is for, and what its MFU is a share of. */
+    return key->values.count > 1 || !(key_is(key, "gpu.name") || key_is(key, "gpu.peak_tflops"));
+}
+
 static bool has_effect(const Plan *plan, const Key *key)
 {
     static const char *const FOR_FILES_ONLY[] = {"time-unit", "literal", "repair", NULL};
@@ -146,6 +160,9 @@ static bool check_key(Pool *pool, const Plan *plan, const Key *key, Setup *setup
             return unknown_key(pool, plan, key, error);
         return failed_in(error, "%s", key->origin);
     }
+    if (is_ignored_gpu_key(plan, key))
+        return bad_input(error, "%s: %s has no effect on %s; leave it out, or sweep a --model",
+                         key->origin, key->name, SUBJECTS[plan->subject].name);
     return true;
 }
 

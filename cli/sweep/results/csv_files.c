@@ -34,10 +34,18 @@ static void put_axes(Text *line, const Plan *plan, const size_t *point, unsigned
     }
 }
 
-static void put_cells(Text *line, const Plan *plan, const char *const *cells)
+static bool has_column(const Ranking *ranking, Cell cell)
 {
-    for (int cell = 0; cell < CELL_COUNT; cell++)
-        if (cell >= CELL_REASON || (cell < CELL_COMPUTING) == (plan->subject == SUBJECT_BENCH))
+    if (cell == CELL_GPUS)
+        return ranking->splits_by_gpus;
+    return cell >= CELL_REASON ||
+           (cell < CELL_COMPUTING) == (ranking->plan->subject == SUBJECT_BENCH);
+}
+
+static void put_cells(Text *line, const Ranking *ranking, const char *const *cells)
+{
+    for (Cell cell = 0; cell < CELL_COUNT; cell++)
+        if (has_column(ranking, cell))
             put_text(line, cells[cell]);
 }
 
@@ -47,7 +55,7 @@ void write_points_csv(Pool *pool, const Ranking *ranking, FILE *stream)
     Text line = {.pool = pool};
     put_axes(&line, plan, NULL, 0);
     text_append(&line, "status,iteration_us,");
-    put_cells(&line, plan, CELL_NAMES);
+    put_cells(&line, ranking, CELL_NAMES);
     end_line(&line, stream);
     for (size_t point = 0; point < plan->point_count; point++) {
         const Row *row = &ranking->rows[point];
@@ -56,7 +64,7 @@ void write_points_csv(Pool *pool, const Ranking *ranking, FILE *stream)
         put_axes(&line, plan, &point, 0);
         put_text(&line, ROW_STATUS_NAMES[row->status]);
         put_text(&line, row->status == ROW_OK ? format_microseconds(row->time_ns).text : NULL);
-        put_cells(&line, plan, row->cells);
+        put_cells(&line, ranking, row->cells);
         end_line(&line, stream);
     }
 }
@@ -66,6 +74,10 @@ void write_ranking_csv(Pool *pool, const Ranking *ranking, FILE *stream)
     Text line = {.pool = pool};
     put_axes(&line, ranking->plan, NULL, ranking->seed_axes);
     text_append(&line, "rank,seeds,mean_us,deviation_us,low_us,high_us,over_best,remark,");
+    if (ranking->splits_by_gpus)
+        put_text(&line, CELL_NAMES[CELL_GPUS]);
+    if (ranking->is_by_tokens)
+        put_text(&line, CELL_NAMES[CELL_TOKENS]);
     end_line(&line, stream);
     for (size_t i = 0; i < ranking->choices.count; i++) {
         const Choice *choice = &ranking->choices.items[i];
@@ -77,6 +89,11 @@ void write_ranking_csv(Pool *pool, const Ranking *ranking, FILE *stream)
         put_time(&line, choice->mean_ns + choice->margin_ns);
         text_append(&line, isfinite(choice->over_best) ? "%.6f," : ",", choice->over_best);
         put_text(&line, ranking_remark(pool, ranking, choice));
+        if (ranking->splits_by_gpus)
+            text_append(&line, "%zu,", choice->gpus);
+        double tokens_per_s = ranking_mean(ranking, choice, CELL_TOKENS);
+        if (ranking->is_by_tokens)
+            text_append(&line, isfinite(tokens_per_s) ? "%.3f," : ",", tokens_per_s);
         end_line(&line, stream);
     }
 }

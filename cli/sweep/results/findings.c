@@ -113,11 +113,6 @@ static void add_point_warnings(Pool *pool, Ranking *ranking)
     }
 }
 
-static double step_tokens(const Ranking *ranking, const Choice *choice)
-{
-    return ranking_mean(ranking, choice, CELL_TOKENS) * choice->mean_ns * 1e-9;
-}
-
 void findings_add_warnings(Pool *pool, Ranking *ranking)
 {
     const Plan *plan = ranking->plan;
@@ -128,27 +123,27 @@ void findings_add_warnings(Pool *pool, Ranking *ranking)
                        format_count((int64_t)plan->point_count).text);
     bool has_samples = false;
     bool has_spread = false;
-    bool batches_differ = false;
     for (size_t i = 0; i < ranking->choices.count; i++) {
         const Choice *choice = &ranking->choices.items[i];
         has_samples |= choice->sample_count > 1;
         has_spread |= choice->deviation_ns > 0;
-        if (choice->rank > 1)
-            batches_differ |=
-                fabs(step_tokens(ranking, choice) / step_tokens(ranking, choice - 1) - 1) > 0.05;
     }
     if (has_samples && !has_spread)
         text_list_note(
             pool, &ranking->warnings,
             "the seeds changed nothing; they matter with --jitter, --placement random or "
             "fabric.routing=ecmp");
-    if (batches_differ)
+    if (ranking->splits_by_gpus && plan->subject == SUBJECT_MODEL)
+        text_list_note(pool, &ranking->warnings,
+                       "the choices use different numbers of GPUs, so each number has its own "
+                       "ranking; give --gpus to compare them");
+    if (ranking->is_by_tokens)
         text_list_note(
             pool, &ranking->warnings,
-            "the choices train on different numbers of tokens in a step, so compare their "
-            "tokens per second, not their times%s",
+            "the choices train on different numbers of tokens in a step, so they are ranked by "
+            "tokens per second, not by time%s",
             plan->subject == SUBJECT_MODEL && !plan_find(plan, "global-batch")
-                ? "; or give --global-batch"
+                ? "; --global-batch makes their steps alike"
                 : "");
     add_point_warnings(pool, ranking);
 }

@@ -8,7 +8,7 @@
 static void put_choice(Pool *pool, JsonWriter *json, const Ranking *ranking, const Choice *choice)
 {
     static const Cell MEANS[] = {CELL_BUSBW,  CELL_COMPUTING, CELL_EXPOSED, CELL_BUBBLE,
-                                 CELL_TOKENS, CELL_MFU,       CELL_MEMORY};
+                                 CELL_TOKENS, CELL_MFU,       CELL_MEMORY,  CELL_GPUS};
     json_open_object(json, NULL);
     json_one_line(json);
     plan_put_point(ranking->plan, choice->point, ranking->seed_axes, json);
@@ -66,7 +66,10 @@ const char *ranking_to_json(Pool *pool, const Ranking *ranking)
     for (size_t i = 0; i < plan->axes.count; i++)
         if (ranking->work_axes >> i & 1)
             json_put_string(&json, NULL, plan->axes.items[i].name);
+    if (ranking->splits_by_gpus)
+        json_put_string(&json, NULL, CELL_NAMES[CELL_GPUS]);
     json_close_array(&json);
+    json_put_string(&json, "ranked_by", ranking->is_by_tokens ? "tokens_per_s" : "iteration_us");
     json_open_array(&json, "ranking");
     for (size_t i = 0; i < ranking->choices.count; i++)
         put_choice(pool, &json, ranking, &ranking->choices.items[i]);

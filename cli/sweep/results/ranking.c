@@ -42,6 +42,16 @@ static void summarise(const Ranking *ranking, Choice *choice, double *samples)
     choice->margin_ns = margin_of(samples, count);
 }
 
+static double cost_of(const Choice *choice)
+{
+    return choice->mean_ns / choice->work;
+}
+
+static bool compete(const Choice *one, const Choice *other)
+{
+    return one->group == other->group && one->gpus == other->gpus;
+}
+
 /* A paired t-test, since choices that share a seed share its luck. */
 static bool are_tied(const Ranking *ranking, const Choice *one, const Choice *other,
                      double *differences)
@@ -51,10 +61,11 @@ static bool are_tied(const Ranking *ranking, const Choice *one, const Choice *ot
         const Row *first = seed_row(ranking, one, seed);
         const Row *second = seed_row(ranking, other, seed);
         if (first->status == ROW_OK && second->status == ROW_OK)
-            differences[count++] = (double)(first->time_ns - second->time_ns);
+            differences[count++] =
+                (double)first->time_ns - (double)second->time_ns * (one->work / other->work);
     }
     if (count < 2)
-        return ranking->seed_count > 1 || one->mean_ns == other->mean_ns;
+        return ranking->seed_count > 1 || cost_of(one) == cost_of(other);
     return fabs(gsl_stats_mean(differences, 1, count)) <= margin_of(differences, count);
 }
 
@@ -64,12 +75,14 @@ static int compare_choices(const void *left, const void *right)
     const Choice *b = right;
     if (a->group != b->group)
         return a->group < b->group ? -1 : 1;
+    if (a->gpus != b->gpus)
+        return a->gpus < b->gpus ? -1 : 1;
     if (a->fits != b->fits)
         return a->fits ? -1 : 1;
     if (a->has_all_seeds != b->has_all_seeds)
         return a->has_all_seeds ? -1 : 1;
-    if (a->mean_ns != b->mean_ns)
-        return a->mean_ns < b->mean_ns ? -1 : 1;
+    if (cost_of(a) != cost_of(b))
+        return cost_of(a) < cost_of(b) ? -1 : 1;
     return a->point < b->point ? -1 : 1;
 }
 
@@ -96,15 +109,66 @@ static void classify_axes(Ranking *ranking)
         ranking->work_axes = 0;
 }
 
+static void sort_choices(Ranking *ranking)
+{
+    if (ranking->choices.count > 0)
+        qsort(ranking->choices.items, ranking->choices.count, sizeof(Choice), compare_choices);
+}
+
+/* Without --gpus, a layout takes as many as it needs. */
+static void split_by_gpus(Ranking *ranking)
+{
+    if (keys_find(&ranking->plan->axes, "gpus"))
+        return;
+    for (size_t i = 0; i < ranking->choices.count; i++) {
+        Choice *choice = &ranking->choices.items[i];
+        double gpus = ranking_mean(ranking, choice, CELL_GPUS);
+        choice->gpus = gpus >= 1 && gpus <= INT32_MAX ? (size_t)gpus : 0;
+        ranking->splits_by_gpus |= choice->gpus != ranking->choices.items->gpus;
+    }
+}
+
+/* NaN if the workload does not say. */
+static double step_tokens(const Ranking *ranking, const Choice *choice)
+{
+    double sum = 0;
+    for (size_t seed = 0; seed < ranking->seed_count; seed++) {
+        const Row *row = seed_row(ranking, choice, seed);
+        const char *rate = row->cells[CELL_TOKENS];
+        if (row->status == ROW_OK)
+            sum += rate ? strtod(rate, NULL) * (double)row->time_ns * 1e-9 : NAN;
+    }
+    return round(sum / (double)choice->sample_count);
+}
+
+/* Of sorted choices: each group whose steps differ in tokens is ranked by the time of one. */
+static void weigh_by_tokens(Ranking *ranking)
+{
+    Choice *choices = ranking->choices.items;
+    for (size_t first = 0, end = 0; first < ranking->choices.count; first = end) {
+        double first_tokens = step_tokens(ranking, &choices[first]);
+        bool are_known = true;
+        bool differ = false;
+        for (; end < ranking->choices.count && compete(&choices[first], &choices[end]); end++) {
+            double tokens = step_tokens(ranking, &choices[end]);
+            are_known &= isfinite(tokens) && tokens > 0;
+            differ |= tokens != first_tokens;
+        }
+        for (size_t i = first; are_known && differ && i < end; i++)
+            choices[i].work = step_tokens(ranking, &choices[i]);
+        ranking->is_by_tokens |= are_known && differ;
+    }
+}
+
 static void give_ranks(Ranking *ranking, double *samples)
 {
     const Choice *best = NULL;
     for (size_t i = 0; i < ranking->choices.count; i++) {
         Choice *choice = &ranking->choices.items[i];
-        if (!best || best->group != choice->group)
+        if (!best || !compete(best, choice))
             best = choice;
         choice->rank = (size_t)(choice - best) + 1;
-        choice->over_best = choice->mean_ns == best->mean_ns ? 1 : choice->mean_ns / best->mean_ns;
+        choice->over_best = cost_of(choice) == cost_of(best) ? 1 : cost_of(choice) / cost_of(best);
         if (choice != best && are_tied(ranking, choice, best, samples))
             choice->tied_with = 1;
         else if (choice != best && are_tied(ranking, choice, choice - 1, samples))
@@ -121,13 +185,17 @@ Ranking ranking_make(Pool *pool, const Plan *plan, const Row *rows)
         ranking.status_counts[rows[point].status]++;
         if (plan_project(plan, point, ranking.seed_axes) != 0)
             continue;
-        Choice choice = {.point = point, .group = plan_project(plan, point, ranking.work_axes)};
+        Choice choice = {
+            .point = point, .group = plan_project(plan, point, ranking.work_axes), .work = 1};
         summarise(&ranking, &choice, samples);
         if (choice.sample_count > 0)
             array_push(pool, &ranking.choices, choice);
     }
-    if (ranking.choices.count > 0)
-        qsort(ranking.choices.items, ranking.choices.count, sizeof(Choice), compare_choices);
+    split_by_gpus(&ranking);
+    sort_choices(&ranking);
+    weigh_by_tokens(&ranking);
+    if (ranking.is_by_tokens)
+        sort_choices(&ranking);
     give_ranks(&ranking, samples);
     findings_add_crossovers(pool, &ranking);
     findings_add_warnings(pool, &ranking);

@@ -1,6 +1,7 @@
 /*
  * Points that differ only in their seed are one choice. Choices are ranked by mean time among those
- * that do the same work: a small message is not a better choice than a large one.
+ * that do the same work: a small message is not a better choice than a large one. Where
+ * their steps differ in tokens, the time is that of a token.
  */
 #pragma once
 
@@ -10,13 +11,15 @@
 typedef struct {
     size_t point;        /* with the first seed */
     size_t group;        /* the first point that does the same work */
+    size_t gpus;         /* splits the group further; 0 if unknown, or if it is an axis */
+    double work;         /* what its times are divided by: a step's tokens, or 1 */
     size_t sample_count; /* seeds that gave a time; at least 1 */
     bool has_all_seeds, fits;
     double mean_ns;
     double deviation_ns, margin_ns; /* NaN for one sample; the 95% interval is mean +- margin */
     size_t rank;                    /* from 1 in its group */
     size_t tied_with;               /* a better rank that it cannot be told from, or 0 */
-    double over_best;               /* its mean over that of rank 1 */
+    double over_best;               /* its mean for the same work over that of rank 1 */
 } Choice;
 
 typedef struct {
@@ -25,7 +28,9 @@ typedef struct {
     size_t status_counts[ROW_TIMEOUT + 1];
     size_t seed_count, seed_stride;
     unsigned seed_axes, work_axes; /* a bit for each */
-    ARRAY(Choice) choices;         /* by group, then by rank */
+    bool splits_by_gpus;           /* their number differs, though it is not an axis */
+    bool is_by_tokens;
+    ARRAY(Choice) choices; /* by group, then by rank */
     TextList crossovers;
     TextList warnings;
 } Ranking;

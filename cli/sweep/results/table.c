@@ -22,6 +22,8 @@ static void put_choice(Grid *grid, const Ranking *ranking, const Choice *choice)
     double tokens_per_s = ranking_mean(ranking, choice, CELL_TOKENS);
     double memory_bytes = ranking_mean(ranking, choice, CELL_MEMORY);
     put_axes(grid, plan, choice->point, ranking->work_axes, choice->rank > 1);
+    if (ranking->splits_by_gpus)
+        grid_put_number(grid, "#GPUs", choice->rank == 1 ? (double)choice->gpus : NAN, 0, "");
     grid_put(grid, "#rank", "%zu", choice->rank);
     put_axes(grid, plan, choice->point, ~(ranking->work_axes | ranking->seed_axes), false);
     grid_put(grid, ranking->seed_count > 1 ? "#mean time" : "#time", "%s",

@@ -34,6 +34,12 @@ static bool measure_collective(Pool *pool, const Setup *setup, Row *row, Error *
         return false;
     const cJSON *result = print_parse(pool, cs_document_json(document));
     const cJSON *call = json_member(result, "rows")->child;
+    if (json_number(call, "bytes") == 0)
+        return bad_input(
+            error,
+            "a size of %lld rounds down to 0 bytes, as nccl-tests sends whole elements "
+            "and equal shares; give a larger size",
+            (long long)setup->bench.min_bytes);
     row->time_ns = llround(1000 * json_number(call, "time_us"));
     row->cells[CELL_BYTES] = number_cell(pool, json_number(call, "bytes"));
     row->cells[CELL_ALGBW] = number_cell(pool, json_number(call, "algbw_gbs"));
@@ -61,6 +67,7 @@ static void take_summary(Pool *pool, const cJSON *summary, Row *row)
     row->cells[CELL_MFU] = number_cell(pool, json_number(summary, "mfu"));
     row->cells[CELL_MEMORY] = number_cell(pool, peak_bytes);
     row->cells[CELL_FITS] = json_scalar_text(pool, json_member(memory, "fits"));
+    row->cells[CELL_GPUS] = number_cell(pool, json_number(summary, "gpus"));
     add_warnings(pool, summary, row);
 }
 

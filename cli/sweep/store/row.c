@@ -19,6 +19,7 @@ const char *const CELL_NAMES[] = {
     [CELL_TOKENS] = "tokens_per_s", [CELL_MFU] = "mfu",
     [CELL_MEMORY] = "memory_bytes", [CELL_FITS] = "fits",
     [CELL_REASON] = "reason",       [CELL_WARNINGS] = "warnings",
+    [CELL_GPUS] = "gpus_used",
 };
 
 const char *row_encode(Pool *pool, const Row *row, uint64_t plan_id)

@@ -30,6 +30,7 @@ typedef enum {
     CELL_MFU,
     CELL_MEMORY,
     CELL_FITS,
+    CELL_GPUS,
     /* Of either. */
     CELL_REASON,
     CELL_WARNINGS,

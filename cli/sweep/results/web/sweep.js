@@ -37,6 +37,15 @@ function describe(values, names = Object.keys(values)) {
   return names.map((name) => `${name}=${values[name]}`).join(', ');
 }
 
+/**
+ * The varied values, and the number of GPUs, by which a ranking may be split too.
+ * @param {Choice} choice
+ * @returns {Values}
+ */
+function labelsOf(choice) {
+  return { ...choice.values, gpus_used: String(choice.gpus_used) };
+}
+
 /** @param {string} id */
 function selectById(id) {
   return /** @type {HTMLSelectElement} */ (byId(id));
@@ -49,7 +58,8 @@ function verdict() {
     const contest = axes.filter((name) => !sweep.ranked_within.includes(name));
     return `The fastest ${contest.join(' and ')} for each ${sweep.ranked_within.join(' and ')}`;
   }
-  const time = formatDuration(best.iteration_us);
+  const time = sweep.ranked_by === 'tokens_per_s'
+    ? `${formatCount(Math.round(best.tokens_per_s || 0))} tokens per second` : formatDuration(best.iteration_us);
   if (best.fits === false) return 'No choice fits in memory';
   if (!second) return axes.length > 0 ? `${describe(best.values)} takes ${time}` : `It takes ${time}`;
   if (second.tied_with === 1) return `The fastest choices cannot be told apart, at ${time}`;
@@ -188,11 +198,12 @@ function showRanking() {
   const hasSeeds = choices.some((choice) => choice.seeds > 1);
   const longestUs = new Map();
   for (const choice of choices) {
-    const group = describe(choice.values, within);
+    const group = describe(labelsOf(choice), within);
     longestUs.set(group, Math.max(longestUs.get(group) || 0, choice.iteration_us));
   }
   byId('ranking-card').hidden = choices.length === 0;
   byId('ranking-hint').textContent = [within.length > 0 && `for each ${within.join(' and ')}`,
+    sweep.ranked_by === 'tokens_per_s' && 'by tokens per second',
     choices.length < sweep.ranking.length && `the first ${formatCount(choices.length)} rows of ranking.csv`,
   ].filter(Boolean).join('; ');
   if (choices.some((choice) => choice.computing_us !== undefined)) {
@@ -202,13 +213,13 @@ function showRanking() {
   const titles = [...within, '#Rank', ...contest, ...metrics.map((metric) => `#${metric.name}`),
     ...(hasSeeds ? ['#95% interval', '#Std dev'] : []), ' ', ' '];
   fillTable(byId('ranking'), titles, choices.map((choice) => [
-    ...within.map((name) => (choice.rank === 1 ? choice.values[name] : '')),
+    ...within.map((name) => (choice.rank === 1 ? labelsOf(choice)[name] : '')),
     String(choice.rank),
     ...contest.map((name) => choice.values[name]),
     ...metrics.map((metric) => (hasValue(metric, choice) ? metric.format(Number(metric.of(choice))) : '')),
     ...(hasSeeds ? [formatInterval(choice), choice.seeds > 1 ? formatDuration(choice.deviation_us || 0) : '']
       : []),
-    makeTimeBar(choice, longestUs.get(describe(choice.values, within))),
+    makeTimeBar(choice, longestUs.get(describe(labelsOf(choice), within))),
     make('span', 'muted', choice.remark),
   ]));
 }

@@ -18,6 +18,7 @@ interface Choice {
   tokens_per_s?: number;
   mfu?: number;
   memory_bytes?: number;
+  gpus_used?: number;
   fits?: false;
   tied_with?: number;
   remark: string;
@@ -29,6 +30,7 @@ interface Sweep {
   points: number;
   pending: number;
   ranked_within: string[];
+  ranked_by: 'iteration_us' | 'tokens_per_s';
   ranking: Choice[];
   failures: { values: Values; status: string; reason: string }[];
   crossovers: string[];
