@@ -133,7 +133,7 @@ TEST(bad_requests_are_refused)
     const char *a100 = write_log("dgx-a100", (const char *[]){"allgather --gpus 4", NULL});
     const char *out = scratch_path("out.json");
     assert_contains(collsim_refusal(2, "calibrate %s", h100), "add -o");
-    assert_contains(collsim_refusal(2, "calibrate %s -o %s", h100, h100), "one of the logs");
+    assert_contains(collsim_refusal(2, "calibrate %s -o %s", h100, h100), "name another file");
     assert_contains(collsim_refusal(2, "calibrate %s %s -o %s", h100, a100, out),
                     "one kind of machine");
     assert_contains(collsim_refusal(2, "calibrate %s --set nic.bandwith=1GB/s -o %s", h100, out),
