@@ -19,7 +19,9 @@ typedef struct {
     Choice *choices;
 } Planning;
 
-static const Flow FREE_FLOW = {.slice = {.connection_bytes = 1, .work_ns = 1}, .slice_count = 1};
+static const LinkLoad NO_LOADS[1];
+static const Flow FREE_FLOW = {.slice = {.loads = NO_LOADS, .connection_bytes = 1, .work_ns = 1},
+                               .slice_count = 1};
 
 static bool plan_calls(const Planning *planning, GroupPlanner *planner, int32_t index, Error *error)
 {

@@ -3,6 +3,7 @@
 #include "collectives/nccl/channels.h"
 #include "collectives/nccl/tuner.h"
 #include "collectives/stream_model.h"
+#include "sim/base/quantity.h"
 
 #include <math.h>
 
@@ -186,11 +187,29 @@ static bool choose_direct(const GroupPlanner *planner, const Call *call, Candida
     return true;
 }
 
+/* The step model's work grows with the square of the ranks, and with ranks times bytes. */
+static bool check_step_cost(const GroupPlanner *planner, const Call *call, Error *error)
+{
+    enum { MOST_RANKS = 8192 };
+    const double most_bytes = 0x1p47;
+    int32_t ranks = planner->group.size;
+    if (planner->policy->options->fidelity != FIDELITY_STEP ||
+        (ranks <= MOST_RANKS && (double)call->bytes * ranks <= most_bytes))
+        return true;
+    return bad_input(error,
+                     "--fidelity step: %s on each of %d ranks is past its limit of %d ranks and %s "
+                     "over them all; use --fidelity stream",
+                     format_size((double)call->bytes).text, ranks, MOST_RANKS,
+                     format_size(most_bytes).text);
+}
+
 bool selection_choose(GroupPlanner *planner, const Call *call, bool estimate_all,
                       Candidates *candidates, Error *error)
 {
     candidates->count = 0;
     candidates->winner = NULL;
+    if (!check_step_cost(planner, call, error))
+        return false;
     if (algorithm_serves(&DIRECT, call->collective))
         return choose_direct(planner, call, candidates, error);
     list_candidates(planner, call, candidates);

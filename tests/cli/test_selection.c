@@ -39,6 +39,8 @@ TEST(what_the_hardware_cannot_run_is_refused)
         {"allreduce --gpus 16 --algo pat", "does not serve"},
         {"allgather --gpus 16 --algo pat", "one of the group's GPUs"},
         {"allreduce --gpus 8 --algo nvls --proto ll", "--proto"},
+        {"allreduce --gpus 16 --fidelity step -b 60T", "128 TiB"},
+        {"allreduce --gpus 8200 --fidelity step", "8192 ranks"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++)
         assert_contains(collsim_refusal(2, "bench %s", cases[i][0]), cases[i][1]);
@@ -90,7 +92,7 @@ TEST(explain_and_bench_tell_the_same_story)
     const char *const cases[] = {"allreduce --gpus 32", "alltoall --gpus 16",
                                  "broadcast --gpus 200"};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        const cJSON *row = first_row(text_format(test_pool(), "%s -b 8M -e 8M", cases[i]));
+        const cJSON *row = first_row(text_format(test_pool(), "%s -b 8M -e 8M -n 1", cases[i]));
         const cJSON *chosen =
             json_member(collsim_json("explain %s --size 8M", cases[i]), "candidates")->child;
         while (!cJSON_IsTrue(json_member(chosen, "chosen")))
