@@ -5,5 +5,6 @@
 #include "workloads/generate/recipe.h"
 
 /* Leaves zero what the file does not say. */
-bool hugging_face_read(Pool *pool, const char *path, Model *model, TextList *warnings,
+/* `given` names the file. What else it gives draws no warning when the file lacks it. */
+bool hugging_face_read(Pool *pool, const Model *given, Model *model, TextList *warnings,
                        Error *error);

@@ -26,8 +26,9 @@ static const Model MODELS[] = {
      .value_size = 128},
 };
 
-static bool look_up(Pool *pool, const char *name, Model *model, TextList *warnings, Error *error)
+static bool look_up(Pool *pool, const Model *given, Model *model, TextList *warnings, Error *error)
 {
+    const char *name = given->name;
     const char *names[COUNT_OF(MODELS) + 1] = {0};
     for (size_t i = 0; i < COUNT_OF(MODELS); i++)
         names[i] = MODELS[i].name;
@@ -37,7 +38,7 @@ static bool look_up(Pool *pool, const char *name, Model *model, TextList *warnin
         return true;
     }
     if (strchr(name, '/') || strstr(name, ".json"))
-        return hugging_face_read(pool, name, model, warnings, error);
+        return hugging_face_read(pool, given, model, warnings, error);
     return bad_input(error,
                      "--model: '%.60s' is not a known model, and the nearest is %s; use %s, or the "
                      "path of a config.json",
@@ -71,8 +72,8 @@ static void fill_defaults(Model *model)
     model->head_size = first_given(model->head_size, model->hidden / model->heads);
     model->value_size = first_given(model->value_size, model->head_size);
     model->ffn = first_given(model->ffn, 4 * model->hidden);
-    model->vocab = first_given(model->vocab, 50257);
-    model->seq = first_given(model->seq, 2048);
+    model->vocab = first_given(model->vocab, DEFAULT_VOCAB);
+    model->seq = first_given(model->seq, DEFAULT_SEQ);
     model->topk = model->experts ? first_given(model->topk, min_i64(2, model->experts)) : 0;
     model->expert_ffn = model->experts ? first_given(model->expert_ffn, model->ffn) : 0;
     model->dense_layers =
@@ -99,7 +100,7 @@ static bool check_shape(const Model *model, Error *error)
 bool model_resolve(Pool *pool, const Model *given, Model *model, TextList *warnings, Error *error)
 {
     *model = (Model){.name = "custom"};
-    if (given->name && !look_up(pool, given->name, model, warnings, error))
+    if (given->name && !look_up(pool, given, model, warnings, error))
         return false;
     override_shape(given, model);
     if (!model->layers || !model->hidden || !model->heads)

@@ -4,6 +4,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+enum { DEFAULT_VOCAB = 50257, DEFAULT_SEQ = 2048 };
+
 /* A transformer's shape. A zero is "not given". */
 typedef struct {
     const char *name;
