@@ -104,6 +104,28 @@ TEST(an_experts_width_without_a_count_is_refused)
     assert_int_equal(run_shell("collsim generate --model %s --experts 4", path).status, 0);
 }
 
+static double parameters_of(const char *flags)
+{
+    return json_number(collsim_json("generate --model %s", flags), "parameters");
+}
+
+TEST(zero_and_false_override_a_named_model)
+{
+    const double mistral_7b = 7241732096;
+    assert_near(parameters_of("mixtral-8x7b --experts 0"), mistral_7b, 0);
+    assert_near(parameters_of("llama3-8b --gated-mlp=false"), 8030261248 - 32.0 * 4096 * 14336, 0);
+    assert_near(parameters_of("gpt3-13b --tied-embeddings=false") - parameters_of("gpt3-13b"),
+                50257.0 * 5120, 0);
+    static const char *const REFUSED[][2] = {
+        {"mixtral-8x7b --topk 0", "--topk 0"},
+        {"mixtral-8x7b --experts 0 --topk 2", "--topk needs experts"},
+        {"mixtral-8x7b --experts many", "--experts"},
+        {"deepseek-v3 --kv-heads 8", "latent attention"},
+    };
+    for (size_t i = 0; i < COUNT_OF(REFUSED); i++)
+        assert_contains(collsim_refusal(2, "generate --model %s", REFUSED[i][0]), REFUSED[i][1]);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -111,6 +133,7 @@ int main(void)
         cmocka_unit_test(multi_query_leaves_one_key_and_value_head),
         cmocka_unit_test(what_is_guessed_or_left_out_draws_a_warning),
         cmocka_unit_test(an_experts_width_without_a_count_is_refused),
+        cmocka_unit_test(zero_and_false_override_a_named_model),
     };
     return test_status(cmocka_run_group_tests(tests, NULL, NULL));
 }

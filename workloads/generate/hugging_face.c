@@ -145,12 +145,12 @@ static void warn_of_guesses(Pool *pool, const Model *given, const cJSON *root, c
 {
     const Model *model = &config->model;
     bool is_known = family_of(root).name != NULL;
-    if (!is_known && !model->gated_mlp && !given->gated_mlp)
+    if (!is_known && !model->gated_mlp && !given->words.gated_mlp)
         text_list_note(pool, warnings,
                        "%s: neither model_type nor hidden_act shows a gated MLP, so it is taken to "
                        "have two matrices; pass --gated-mlp if it has three",
                        given->name);
-    if (!is_known && !json_member(root, "tie_word_embeddings") && !given->tied_embeddings)
+    if (!is_known && !json_member(root, "tie_word_embeddings") && !given->words.tied_embeddings)
         text_list_note(pool, warnings,
                        "%s: tie_word_embeddings is missing, so the output layer gets its own "
                        "weights; pass --tied-embeddings if it shares the embedding's",
@@ -219,7 +219,7 @@ static bool finish_shape(const char *path, Config *config, Error *error)
 static bool check_experts(const JsonFile *json, const cJSON *root, const Model *given,
                           const Model *model, Error *error)
 {
-    if (!model->expert_ffn || model->experts || given->experts)
+    if (!model->expert_ffn || model->experts || given->words.experts)
         return true;
     return bad_input(error,
                      "%s:%d: moe_intermediate_size is given, but no known key counts the experts; "

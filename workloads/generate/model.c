@@ -1,5 +1,6 @@
 #include "workloads/generate/model.h"
 
+#include "sim/base/setting.h"
 #include "sim/base/ticks.h"
 #include "workloads/generate/hugging_face.h"
 
@@ -50,6 +51,22 @@ static int64_t first_given(int64_t value, int64_t fallback)
     return value ? value : fallback;
 }
 
+static bool parse_words(Pool *pool, Model *given, Error *error)
+{
+    static const Setting FLAGS[] = {
+        {"experts", SETTING_COUNT, offsetof(Model, experts), .max = 1 << 14},
+        {"topk", SETTING_COUNT, offsetof(Model, topk), .max = 1 << 14},
+        {"gated-mlp", SETTING_FLAG, .offset = offsetof(Model, gated_mlp)},
+        {"tied-embeddings", SETTING_FLAG, .offset = offsetof(Model, tied_embeddings)},
+    };
+    const char *words[] = {given->words.experts, given->words.topk, given->words.gated_mlp,
+                           given->words.tied_embeddings};
+    for (size_t i = 0; i < COUNT_OF(FLAGS); i++)
+        if (words[i] && !setting_parse(pool, &FLAGS[i], words[i], given, error))
+            return failed_in(error, "--%s", FLAGS[i].name);
+    return true;
+}
+
 static void override_shape(const Model *given, Model *model)
 {
     model->layers = first_given(given->layers, model->layers);
@@ -62,8 +79,14 @@ static void override_shape(const Model *given, Model *model)
     model->seq = first_given(given->seq, model->seq);
     model->experts = first_given(given->experts, model->experts);
     model->topk = first_given(given->topk, model->topk);
-    model->gated_mlp = given->gated_mlp || model->gated_mlp;
-    model->tied_embeddings = given->tied_embeddings || model->tied_embeddings;
+    if (given->words.experts && !given->experts) {
+        model->experts = model->shared_experts = 0;
+        model->topk = given->topk;
+    }
+    if (given->words.gated_mlp)
+        model->gated_mlp = given->gated_mlp;
+    if (given->words.tied_embeddings)
+        model->tied_embeddings = given->tied_embeddings;
 }
 
 static void fill_defaults(Model *model)
@@ -97,9 +120,12 @@ static bool check_shape(const Model *model, Error *error)
     return true;
 }
 
-bool model_resolve(Pool *pool, const Model *given, Model *model, TextList *warnings, Error *error)
+bool model_resolve(Pool *pool, const Model *flags, Model *model, TextList *warnings, Error *error)
 {
+    Model *given = pool_copy(pool, flags, 1, sizeof *flags);
     *model = (Model){.name = "custom"};
+    if (!parse_words(pool, given, error))
+        return false;
     if (given->name && !look_up(pool, given, model, warnings, error))
         return false;
     override_shape(given, model);
@@ -113,6 +139,12 @@ bool model_resolve(Pool *pool, const Model *given, Model *model, TextList *warni
                          model->heads, model->hidden);
     if (model->topk && !model->experts)
         return bad_input(error, "--topk needs experts to choose from; add --experts");
+    if (given->words.topk && !given->topk && model->experts)
+        return bad_input(error, "--topk 0 sends tokens to no expert; raise it, or pass --experts 0 "
+                                "for a dense model");
+    if (model->kv_rank && given->kv_heads && given->kv_heads != model->heads)
+        return bad_input(error, "latent attention has a key and a value for every head; leave out "
+                                "--kv-heads");
     fill_defaults(model);
     return check_shape(model, error);
 }

@@ -5,8 +5,8 @@
 #include "sim/base/text.h"
 #include "workloads/generate/recipe.h"
 
-/* Fills in everything that `given` leaves open. */
-bool model_resolve(Pool *pool, const Model *given, Model *model, TextList *warnings, Error *error);
+/* Fills in everything that `flags` leaves open. */
+bool model_resolve(Pool *pool, const Model *flags, Model *model, TextList *warnings, Error *error);
 
 /* Parameters, by how a layout spreads them. */
 typedef struct {

@@ -6,6 +6,11 @@
 
 enum { DEFAULT_VOCAB = 50257, DEFAULT_SEQ = 2048 };
 
+/* Shape flags for which 0 or false overrides a model. They are text so that NULL is "not given". */
+typedef struct {
+    const char *experts, *topk, *gated_mlp, *tied_embeddings;
+} ShapeWords;
+
 /* A transformer's shape. A zero is "not given". */
 typedef struct {
     const char *name;
@@ -16,6 +21,7 @@ typedef struct {
     /* Multi-head latent attention: queries, keys and values pass through these widths. */
     int64_t query_rank, kv_rank, rotary_size, value_size;
     int64_t learned_positions;
+    ShapeWords words;
 } Model;
 
 typedef enum { RECOMPUTE_NONE, RECOMPUTE_SELECTIVE, RECOMPUTE_FULL } Recompute;
