@@ -1,9 +1,7 @@
 /* Gives every rank its program. */
 #include "workloads/built.h"
-#include "workloads/format/header.h"
 #include "workloads/job/routines.h"
-
-#include <string.h>
+#include "workloads/timed_gpu.h"
 
 /* Each is about a gigabyte. */
 enum { MOST_ROUTINES = 40000000, MOST_OPS = 30000000 };
@@ -86,17 +84,6 @@ static bool make_job(Pool *pool, BuiltWorkload *built, Error *error)
     return true;
 }
 
-static void check_gpu(Pool *pool, BuiltWorkload *built)
-{
-    Script *script = &built->script;
-    const char *modelled = script->workload->header.gpu;
-    if (modelled && built->gpu.name && strcmp(modelled, header_word(pool, built->gpu.name)) != 0)
-        text_list_note(pool, &script->warnings,
-                       "%s holds compute times for the GPU %s, but the cluster has %s; generate it "
-                       "again with this --cluster",
-                       script->workload->path, modelled, built->gpu.name);
-}
-
 BuiltWorkload *workload_build(Pool *pool, const Workload *workload, const WorkloadOptions *options,
                               const BuildContext *context, Error *error)
 {
@@ -109,7 +96,7 @@ BuiltWorkload *workload_build(Pool *pool, const Workload *workload, const Worklo
     built->uneven = unevenness_make(pool, &built->script, context->seed);
     if (!make_job(pool, built, error))
         return NULL;
-    check_gpu(pool, built);
+    timed_gpu_compare(pool, workload, &built->gpu, &built->script.warnings);
     built->memory =
         memory_measure(pool, &built->script, &built->stages, &built->uneven, &built->gpu);
     return built;

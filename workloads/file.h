@@ -2,6 +2,7 @@
 #pragma once
 
 #include "sim/base/text.h"
+#include "sim/gpu_spec.h"
 #include "workloads/row.h"
 
 #define WORKLOAD_FORMAT 1
@@ -36,6 +37,8 @@ typedef struct {
     double seq_spread, expert_skew;
     const char *model;
     const char *gpu; /* for which the compute times were modelled */
+    GpuSpec timed_gpu;
+    uint32_t timed_gpu_keys; /* a bit for each of TIMED_GPU_KEYS that the file gives */
     int64_t parameters;
     int64_t micro_batch_tokens;
     double micro_batch_flops; /* of the whole model, without recomputation */

@@ -2,6 +2,7 @@
 #include "workloads/aicb/split.h"
 #include "workloads/built.h"
 #include "workloads/format/unit_check.h"
+#include "workloads/timed_gpu.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -105,10 +106,11 @@ static void put_throughput(const BuiltWorkload *built, int64_t iteration_ns, Jso
         return;
     double batches_per_s = step_micro_batches(built) / ((double)iteration_ns * 1e-9);
     json_put_number(json, "tokens_per_s", batches_per_s * (double)header->micro_batch_tokens);
-    if (header->micro_batch_flops > 0 && built->gpu.peak_tflops > 0)
+    double peak_tflops = timed_gpu_peak_tflops(header, &built->gpu);
+    if (header->micro_batch_flops > 0 && peak_tflops > 0)
         json_put_number(json, "mfu",
                         batches_per_s * header->micro_batch_flops /
-                            (built->gpu.peak_tflops * 1e12 * built->job.rank_count));
+                            (peak_tflops * 1e12 * built->job.rank_count));
 }
 
 void workload_summarise(const BuiltWorkload *built, int64_t iteration_ns, JsonWriter *summary)

@@ -272,6 +272,39 @@ TEST(the_bound_is_exact_without_communication)
     assert_near(json_number(collsim_json("run %s", path), "iteration_us"), bound_us, 0);
 }
 
+TEST(a_runs_gpu_keys_change_neither_time_nor_mfu_and_say_so)
+{
+    static const char *const KEYS[] = {"peak_tflops=500",      "kernel_time=0us",
+                                       "flash_efficiency=0.1", "memory_bandwidth=1TB/s",
+                                       "overlap_slowdown=0",   "reserved_memory=1GB"};
+    const char *path = generate(SHAPE "--set gpu.matrix_efficiency=0.123456789012345");
+    const char *run =
+        text_format(test_pool(), "run %s --set gpu.matrix_efficiency=0.123456789012345", path);
+    const cJSON *plain = collsim_json("%s --set gpu.memory=70GiB", run);
+    assert_int_equal(cJSON_GetArraySize(json_member(plain, "warnings")), 0);
+    for (size_t i = 0; i < COUNT_OF(KEYS); i++) {
+        const cJSON *changed = collsim_json("%s --set gpu.%s", run, KEYS[i]);
+        const cJSON *warnings = json_member(changed, "warnings");
+        assert_near(json_number(changed, "mfu"), json_number(plain, "mfu"), 0);
+        assert_int_equal(cJSON_GetArraySize(warnings), 1);
+        assert_contains(warnings->child->valuestring, "change nothing");
+        assert_contains(warnings->child->valuestring,
+                        text_format(test_pool(), "gpu.%.*s", (int)strcspn(KEYS[i], "="), KEYS[i]));
+    }
+    assert_near(json_number(collsim_json("run %s --cluster dgx-a100", path), "mfu"),
+                json_number(plain, "mfu"), 0);
+}
+
+TEST(without_a_recorded_peak_another_gpu_has_no_mfu)
+{
+    const char *path =
+        scratch_file("older.txt", TRANSFORMER "time_unit: us all_gpus: 1 gpu: A100 "
+                                              "micro_batch_tokens: 1 micro_batch_flops: 156e9\n1\n"
+                                              "a -1 1000 NONE 0 0 NONE 0 0 NONE 0 0\n");
+    assert_near(json_number(collsim_json("run %s --cluster dgx-a100", path), "mfu"), 0.5, 1e-9);
+    assert_null(json_member(collsim_json("run %s --cluster dgx-h100", path), "mfu"));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -288,6 +321,8 @@ int main(void)
         cmocka_unit_test(the_file_records_its_schedule_and_gpu),
         cmocka_unit_test(any_layout_runs_and_is_no_faster_than_its_bound),
         cmocka_unit_test(the_bound_is_exact_without_communication),
+        cmocka_unit_test(a_runs_gpu_keys_change_neither_time_nor_mfu_and_say_so),
+        cmocka_unit_test(without_a_recorded_peak_another_gpu_has_no_mfu),
     };
     return test_status(cmocka_run_group_tests(tests, NULL, NULL));
 }

@@ -2,6 +2,7 @@
 
 #include "sim/base/quantity.h"
 #include "sim/base/setting.h"
+#include "workloads/timed_gpu.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -113,6 +114,23 @@ static void skip_unknown_key(Pool *pool, const char *key, char **rest, Workload 
                    workload->path, workload->header_line, key, word_nearest(key, names));
 }
 
+static bool read_value(Pool *pool, const Setting *key, bool is_repeated, char **rest, void *record,
+                       Error *error)
+{
+    if (is_repeated)
+        return bad_input(error, "the key is given twice; keep one");
+    const char *value = next_value(rest);
+    return value ? setting_parse(pool, key, value, record, error)
+                 : bad_input(error, "the key has no value; add one");
+}
+
+static bool read_gpu_key(Pool *pool, const Setting *key, char **rest, Header *header, Error *error)
+{
+    bool is_repeated = header_has_gpu_key(header, key);
+    header->timed_gpu_keys |= 1U << (key - TIMED_GPU_KEYS);
+    return read_value(pool, key, is_repeated, rest, &header->timed_gpu, error);
+}
+
 static bool read_pair(Pool *pool, const char *key, char **rest, bool *seen, Workload *workload,
                       Error *error)
 {
@@ -121,18 +139,18 @@ static bool read_pair(Pool *pool, const char *key, char **rest, bool *seen, Work
         return read_row_numbers(pool, rest, &header->checkpoints, error);
     if (strcasecmp(key, "checkpoint_initiates") == 0)
         return read_row_numbers(pool, rest, &header->checkpoint_initiates, error);
+    const Setting *gpu_key = setting_find(TIMED_GPU_KEYS, key);
+    if (gpu_key)
+        return read_gpu_key(pool, gpu_key, rest, header, error);
     const Setting *setting =
         setting_find(KEYS, strcasecmp(key, "expert_parallel_npu_group") == 0 ? "ep" : key);
     if (!setting) {
         skip_unknown_key(pool, key, rest, workload);
         return true;
     }
-    if (seen[setting - KEYS])
-        return bad_input(error, "the key is given twice; keep one");
+    bool is_repeated = seen[setting - KEYS];
     seen[setting - KEYS] = true;
-    const char *value = next_value(rest);
-    return value ? setting_parse(pool, setting, value, header, error)
-                 : bad_input(error, "the key has no value; add one");
+    return read_value(pool, setting, is_repeated, rest, header, error);
 }
 
 static bool refuse_policy(const char *word, Error *error)
@@ -179,13 +197,30 @@ void header_write(Text *text, const Header *header)
         if (key - KEYS < AICB_KEY_COUNT || (*value && strcmp(value, "0") != 0))
             text_append(text, " %s: %s", key->name, value);
     }
+    for (const Setting *key = TIMED_GPU_KEYS; key->name; key++)
+        if (header_has_gpu_key(header, key))
+            text_append(text, " %s: %s", key->name,
+                        setting_format(text->pool, key, &header->timed_gpu));
+}
+
+static char word_letter(char letter)
+{
+    if (letter <= ' ' || letter > '~' || letter == '#' || letter == ':')
+        return '-';
+    return letter;
 }
 
 const char *header_word(Pool *pool, const char *text)
 {
     char *word = text_copy(pool, *text ? text : "-");
     for (char *at = word; *at; at++)
-        if (*at <= ' ' || *at > '~' || *at == '#' || *at == ':')
-            *at = '-';
+        *at = word_letter(*at);
     return word;
+}
+
+bool header_word_is(const char *word, const char *text)
+{
+    for (text = *text ? text : "-"; *text && *word == word_letter(*text); text++)
+        word++;
+    return !*word && !*text;
 }

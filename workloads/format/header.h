@@ -13,3 +13,6 @@ void header_write(Text *text, const Header *header);
 
 /* Any text as one word that a header can hold. */
 const char *header_word(Pool *pool, const char *text);
+
+/* Whether header_word makes `word` of `text`. */
+bool header_word_is(const char *word, const char *text);

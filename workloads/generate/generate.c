@@ -28,6 +28,8 @@ static Header make_header(Pool *pool, const TrainingPlan *plan)
         .overlap_slowdown = plan->gpu->overlap_slowdown,
         .model = header_word(pool, recipe->model.name),
         .gpu = recipe->aiob ? NULL : header_word(pool, plan->gpu->name),
+        .timed_gpu = recipe->aiob ? (GpuSpec){0} : *plan->gpu,
+        .timed_gpu_keys = recipe->aiob ? 0 : UINT32_MAX,
         .parameters = model_parameters(&recipe->model),
         .micro_batch_tokens = tokens,
         .micro_batch_flops = model_flops_per_token(&recipe->model) * (double)tokens,
