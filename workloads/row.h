@@ -75,9 +75,10 @@ typedef struct {
     const char *name;
     Field fields[FIELD_COUNT];
     int64_t delay_ns;
-    int64_t holds_bytes; /* from its forward pass to its backward pass; always, for WHEN_START */
-    int64_t layer;       /* chunks are cut where this changes */
-    int64_t replay_rows; /* rows above whose forward pass is repeated before this one's backward */
+    int64_t holds_bytes;  /* from its forward pass to its backward pass; always, for WHEN_START */
+    int64_t defers_bytes; /* from its input gradient to a weight gradient that is put off */
+    int64_t layer;        /* chunks are cut where this changes */
+    int64_t replay_rows;  /* rows above whose forward pass is repeated before this one's backward */
     int32_t first_stage, last_stage;
     int32_t block; /* which of a file's distinct micro-batches it belongs to */
     int line;

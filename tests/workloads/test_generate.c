@@ -305,6 +305,30 @@ TEST(without_a_recorded_peak_another_gpu_has_no_mfu)
     assert_null(json_member(collsim_json("run %s --cluster dgx-h100", path), "mfu"));
 }
 
+TEST(a_weight_gradient_that_is_put_off_keeps_inputs_and_output_gradients)
+{
+    /* Qi et al. (2024) count 32 sbh for a layer: inputs of 1, 1, 1 and 4, outputs of 3, 1, 4 and 1.
+     */
+    const double sbh = (double)ACTIVATION / 2;
+    const double deferred = 2 * 32 * sbh;
+    const double checkpoints = 2 * 2 * sbh;
+    const char *plain = SHAPE "--pp 4 --global-batch 16 --recompute full";
+    const char *split = text_format(test_pool(), "%s --schedule zero-bubble", plain);
+    /* Stage s holds as many micro-batches as in 1F1B and s more; s + 1 of them are deferred. */
+    for (int stage = 1; stage <= 2; stage++)
+        assert_near(peak_bytes(split, stage) - peak_bytes(plain, stage),
+                    (stage + 1) * deferred - checkpoints, 0);
+    const cJSON *run = collsim_json("run %s --schedule zero-bubble", generate(plain));
+    assert_near(cJSON_GetArrayItem(json_member(json_member(run, "memory"), "stage_peak_bytes"), 2)
+                    ->valuedouble,
+                peak_bytes(split, 2), 0);
+    const char *older = TRANSFORMER "time_unit: us rows: staged all_gpus: 1\n2\n"
+                                    "a -1 50 NONE 0 50 NONE 0 50 NONE 0 0\n"
+                                    "b -1 0 NONE 0 0 NONE 0 0 NONE 0 0 recompute=1 holds=8\n";
+    assert_contains(warnings_of(build_text(older, (WorkloadOptions){.schedule = "zero-bubble"})),
+                    "memory is too low");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -323,6 +347,7 @@ int main(void)
         cmocka_unit_test(the_bound_is_exact_without_communication),
         cmocka_unit_test(a_runs_gpu_keys_change_neither_time_nor_mfu_and_say_so),
         cmocka_unit_test(without_a_recorded_peak_another_gpu_has_no_mfu),
+        cmocka_unit_test(a_weight_gradient_that_is_put_off_keeps_inputs_and_output_gradients),
     };
     return test_status(cmocka_run_group_tests(tests, NULL, NULL));
 }

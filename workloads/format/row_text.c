@@ -31,6 +31,7 @@ static const Setting ATTRIBUTES[] = {
     {"recompute", SETTING_COUNT, offsetof(Row, replay_rows), .max = 1000},
     {"scale", SETTING_CHOICE, offsetof(Row, scale), .choices = SCALE_WORDS},
     {"holds", SETTING_SIZE, offsetof(Row, holds_bytes), .min = 0},
+    {"defers", SETTING_SIZE, offsetof(Row, defers_bytes), .min = 0},
     {0},
 };
 
@@ -124,7 +125,7 @@ static bool parse_attribute(Pool *pool, char *word, const Header *header, Row *r
     if (!is_known)
         return bad_input(error,
                          "'%.60s' is not an attribute; use stages=, when=, layer=, recompute=, "
-                         "scale= or holds=",
+                         "scale=, holds= or defers=",
                          word);
     bool parsed = setting ? setting_parse(pool, setting, value, row, error)
                           : parse_stages(value, header, row, error);
@@ -203,6 +204,8 @@ static void write_attributes(Text *text, const Row *row)
         text_append(text, " scale=%s", SCALE_WORDS[row->scale]);
     if (row->holds_bytes)
         text_append(text, " holds=%" PRId64, row->holds_bytes);
+    if (row->defers_bytes)
+        text_append(text, " defers=%" PRId64, row->defers_bytes);
 }
 
 void row_write(Text *text, const Row *row)

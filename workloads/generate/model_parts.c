@@ -54,8 +54,8 @@ static void add_latent_projections(Builder *builder, int64_t query_width)
     Linear compress =
         layer_linear(plan, model->hidden, model->query_rank + model->kv_rank + model->rotary_size);
     compress.tokens /= (double)plan->token_shards;
-    add(builder, timed_row("attention_compress", linear_times(plan->gpu, compress),
-                           activation_bytes(plan) / plan->token_shards));
+    add(builder, linear_row(plan, "attention_compress", compress,
+                            activation_bytes(plan) / plan->token_shards));
     int64_t query_inputs = model->query_rank ? model->query_rank : model->hidden;
     add(builder,
         column_parallel_row(plan, "attention_q", layer_linear(plan, query_inputs, query_width)));
@@ -153,9 +153,9 @@ static void add_expert_compute(Builder *builder, int64_t bytes)
     PassTimes sorting = routing_times(plan->gpu, (double)bytes);
     Row rows[] = {
         timed_row("moe_sort", sorting, 0),
-        timed_row("moe_expert_up", linear_times(plan->gpu, up), bytes),
+        linear_row(plan, "moe_expert_up", up, bytes),
         activation_row(plan, "moe_activation", tokens * width),
-        timed_row("moe_expert_down", linear_times(plan->gpu, down), VALUE_BYTES * tokens * width),
+        linear_row(plan, "moe_expert_down", down, VALUE_BYTES * tokens * width),
         timed_row("moe_unsort", sorting, bytes / builder->recipe->expert_tp),
     };
     for (size_t i = 0; i < COUNT_OF(rows); i++) {
@@ -186,7 +186,7 @@ static void add_experts(Builder *builder)
     Linear router = {(double)own_tokens, (double)builder->model->hidden,
                      (double)builder->model->experts, .count = 1};
     add_token_gather(builder, FIELD_INPUT_GRADIENT);
-    add(builder, timed_row("moe_router", linear_times(plan->gpu, router), own_bytes));
+    add(builder, linear_row(plan, "moe_router", router, own_bytes));
     if (recipe->ep > 1)
         add(builder, exchange_row("moe_dispatch", COLLECTIVE_ALLTOALL, PEERS_EP, sent_bytes));
     if (recipe->expert_tp > 1)
@@ -236,7 +236,9 @@ ModelPart embedding_part(Pool *pool, const TrainingPlan *plan)
         .weight_gradient_ns = streaming_ns(
             plan->gpu, 2 * (double)bytes + gradient_bytes_per_weight * (double)table_weights(plan)),
     };
-    add(&builder, timed_row("embedding", times, 0));
+    Row lookup = timed_row("embedding", times, 0);
+    lookup.defers_bytes = bytes;
+    add(&builder, lookup);
     Collective sum =
         plan->recipe.sequence_parallel ? COLLECTIVE_REDUCESCATTER : COLLECTIVE_ALLREDUCE;
     Row exchange = exchange_row("embedding_sum", sum, PEERS_TP, bytes);

@@ -2,6 +2,8 @@
 
 #include "sim/base/ticks.h"
 
+#include <math.h>
+
 Row timed_row(const char *name, PassTimes times, int64_t holds_bytes)
 {
     Row row = row_named(name);
@@ -9,6 +11,14 @@ Row timed_row(const char *name, PassTimes times, int64_t holds_bytes)
     row.fields[FIELD_INPUT_GRADIENT].compute_ns = ticks_round(times.input_gradient_ns);
     row.fields[FIELD_WEIGHT_GRADIENT].compute_ns = ticks_round(times.weight_gradient_ns);
     row.holds_bytes = holds_bytes;
+    return row;
+}
+
+Row linear_row(const TrainingPlan *plan, const char *name, Linear linear, int64_t input_bytes)
+{
+    Row row = timed_row(name, linear_times(plan->gpu, linear), input_bytes);
+    double output_gradient_bytes = VALUE_BYTES * linear.count * linear.tokens * linear.outputs;
+    row.defers_bytes = ticks_round(fmin((double)input_bytes + output_gradient_bytes, 0x1p55));
     return row;
 }
 
@@ -47,7 +57,7 @@ Row column_parallel_row(const TrainingPlan *plan, const char *name, Linear linea
 {
     int64_t bytes = VALUE_BYTES * plan->tokens * (int64_t)linear.inputs;
     Manner manner = model_parallel_manner(plan);
-    Row row = timed_row(name, linear_times(plan->gpu, linear), bytes / plan->token_shards);
+    Row row = linear_row(plan, name, linear, bytes / plan->token_shards);
     Field *fields = row.fields;
     if (!plan->recipe.sequence_parallel) {
         add_tp_call(plan, &fields[FIELD_INPUT_GRADIENT], COLLECTIVE_ALLREDUCE, bytes, manner);
@@ -63,8 +73,7 @@ Row row_parallel_row(const TrainingPlan *plan, const char *name, Linear linear)
 {
     int64_t bytes = activation_bytes(plan);
     Manner manner = model_parallel_manner(plan);
-    Row row = timed_row(name, linear_times(plan->gpu, linear),
-                        VALUE_BYTES * plan->tokens * (int64_t)linear.inputs);
+    Row row = linear_row(plan, name, linear, VALUE_BYTES * plan->tokens * (int64_t)linear.inputs);
     Field *fields = row.fields;
     if (!plan->recipe.sequence_parallel) {
         add_tp_call(plan, &fields[FIELD_FORWARD], COLLECTIVE_ALLREDUCE, bytes, MANNER_BLOCK);

@@ -7,6 +7,9 @@
 
 Row timed_row(const char *name, PassTimes times, int64_t holds_bytes);
 
+/* A matrix product. Its weight gradient needs its input, and the gradient of its output. */
+Row linear_row(const TrainingPlan *plan, const char *name, Linear linear, int64_t input_bytes);
+
 /* A norm, with the residual sum that closes its half of the layer. */
 Row norm_row(const TrainingPlan *plan, const char *name);
 
