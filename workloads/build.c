@@ -1,5 +1,6 @@
 /* Gives every rank its program. */
 #include "workloads/built.h"
+#include "workloads/gaps.h"
 #include "workloads/job/routines.h"
 #include "workloads/timed_gpu.h"
 
@@ -96,6 +97,7 @@ BuiltWorkload *workload_build(Pool *pool, const Workload *workload, const Worklo
     built->uneven = unevenness_make(pool, &built->script, context->seed);
     if (!make_job(pool, built, error))
         return NULL;
+    gaps_warn(pool, &built->script);
     timed_gpu_compare(pool, workload, &built->gpu, &built->script.warnings);
     built->memory =
         memory_measure(pool, &built->script, &built->stages, &built->uneven, &built->gpu);

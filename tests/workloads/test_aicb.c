@@ -171,6 +171,42 @@ TEST(repair_mends_older_files)
     assert_true(work.bytes[GROUP_TP][COLLECTIVE_ALLREDUCE] < 50 * 50331648LL + 3 * 150994944LL);
 }
 
+static const char *warnings_with_times(int attention_ns, int mlp_ns)
+{
+    return warnings_of(
+        build_text(text_format(test_pool(),
+                               TRANSFORMER "all_gpus: 2\n2\n"
+                                           "attention_q -1 %d NONE 0 1 NONE 0 1 ALLREDUCE 8 0\n"
+                                           "mlp_row -1 %d NONE 0 1 NONE 0 1 NONE 0 0\n",
+                               attention_ns, mlp_ns),
+                   PLAIN));
+}
+
+TEST(an_untimed_half_of_every_layer_draws_a_warning)
+{
+    assert_contains(warnings_with_times(0, 900000), "none in any attention row");
+    assert_contains(warnings_with_times(900000, 1), "none in any MLP row");
+    assert_null(strstr(warnings_with_times(1, 1), "none in any"));
+    assert_null(strstr(warnings_with_times(900000, 900000), "none in any"));
+}
+
+#define EXPERTS TRANSFORMER "ep: 4 all_gpus: 4 time_unit: us\n2\n"
+#define DISPATCH "moe -1 50 ALLTOALL_EP 64 50 ALLTOALL_EP 64 0 ALLREDUCE 8 0\n"
+
+TEST(new_replicas_without_gradient_rows_draw_a_warning)
+{
+    const WorkloadOptions doubled = {.gpus = 8};
+    const char *without = EXPERTS "grad_norm -1 0 NONE 0 0 NONE 0 0 NONE 0 0\n" DISPATCH;
+    const char *with =
+        EXPERTS "moe_grad_norm1 -1 0 NONE 0 0 NONE 0 0 ALLGATHER_DP_EP 8 0\n" DISPATCH;
+    assert_contains(warnings_of(build_text(without, doubled)), "2 copies of the experts");
+    assert_string_equal(warnings_of(build_text(without, PLAIN)), "");
+    assert_string_equal(warnings_of(build_text(with, doubled)), "");
+    const char *alone =
+        TRANSFORMER "all_gpus: 1 time_unit: us\n1\na -1 50 NONE 0 50 NONE 0 50 NONE 0 0\n";
+    assert_contains(warnings_of(build_text(alone, doubled)), "8 copies of the weights");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -183,6 +219,8 @@ int main(void)
         cmocka_unit_test(repair_restores_megatrons_tp_traffic),
         cmocka_unit_test(repair_mends_expert_layers),
         cmocka_unit_test(repair_mends_older_files),
+        cmocka_unit_test(an_untimed_half_of_every_layer_draws_a_warning),
+        cmocka_unit_test(new_replicas_without_gradient_rows_draw_a_warning),
     };
     return test_status(cmocka_run_group_tests(tests, NULL, NULL));
 }
