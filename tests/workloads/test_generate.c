@@ -329,6 +329,25 @@ TEST(a_weight_gradient_that_is_put_off_keeps_inputs_and_output_gradients)
                     "memory is too low");
 }
 
+TEST(bf16_on_a_gpu_without_it_gets_a_note)
+{
+    static const struct {
+        const char *flags;
+        bool is_noted;
+    } CASES[] = {{"dgx-1v", true},
+                 {"dgx-1v --precision bf16", true},
+                 {"dgx-1v --precision fp16", false},
+                 {"dgx-a100", false}};
+    for (size_t i = 0; i < COUNT_OF(CASES); i++) {
+        const cJSON *notes = json_member(
+            collsim_json("generate " SHAPE "--flash-attention --cluster %s", CASES[i].flags),
+            "notes");
+        assert_int_equal(cJSON_GetArraySize(notes), CASES[i].is_noted);
+        if (CASES[i].is_noted)
+            assert_contains(notes->child->valuestring, "no bf16");
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -348,6 +367,7 @@ int main(void)
         cmocka_unit_test(a_runs_gpu_keys_change_neither_time_nor_mfu_and_say_so),
         cmocka_unit_test(without_a_recorded_peak_another_gpu_has_no_mfu),
         cmocka_unit_test(a_weight_gradient_that_is_put_off_keeps_inputs_and_output_gradients),
+        cmocka_unit_test(bf16_on_a_gpu_without_it_gets_a_note),
     };
     return test_status(cmocka_run_group_tests(tests, NULL, NULL));
 }

@@ -5,6 +5,8 @@
 #include "workloads/format/unit_check.h"
 #include "workloads/generate/aiob.h"
 
+#include <string.h>
+
 static Header make_header(Pool *pool, const TrainingPlan *plan)
 {
     const Recipe *recipe = &plan->recipe;
@@ -71,6 +73,16 @@ static bool check_gpu(const TrainingPlan *plan, Error *error)
     return true;
 }
 
+/* NVIDIA's data-centre GPUs before Ampere. */
+static bool lacks_bf16(const GpuSpec *gpu)
+{
+    static const char *const MODELS[] = {"P100", "V100", "T4"};
+    for (size_t i = 0; i < COUNT_OF(MODELS); i++)
+        if (strstr(gpu->name, MODELS[i]))
+            return true;
+    return false;
+}
+
 static void add_notes(Pool *pool, const TrainingPlan *plan, TextList *notes)
 {
     const Recipe *recipe = &plan->recipe;
@@ -82,6 +94,11 @@ static void add_notes(Pool *pool, const TrainingPlan *plan, TextList *notes)
         text_list_note(pool, notes,
                        "attention is unfused; pass --flash-attention if your framework fuses it, "
                        "as most do");
+    if (recipe->precision == PRECISION_BF16 && lacks_bf16(plan->gpu))
+        text_list_note(
+            pool, notes,
+            "the %.60s has no bf16, so products are timed as fp16; pass --precision fp16",
+            plan->gpu->name);
     if (recipe->zero == 2 && recipe->pp > 1)
         text_list_note(pool, notes,
                        "a pipeline accumulates whole gradients, so ZeRO 2 runs as ZeRO 1");
