@@ -38,13 +38,13 @@ TEST(other_ranks_do_work_and_report_their_own_time_outs)
     const char *sweep =
         text_format(test_pool(),
                     "collsim sweep --bench allreduce --size 1G --cluster ideal --algo "
-                    "ring --fidelity step --vary gpus=16384,16000,2 --out %s",
+                    "ring --fidelity step --vary gpus=8192,8000,2 --out %s",
                     scratch_path("limits"));
     Finished finished =
         run_shell(MPIRUN "-n 1 %s --timeout 2s : -n 1 %s --timeout 500ms", sweep, sweep);
     require(finished.status == 0, "%s", finished.err);
-    assert_contains(finished.out, "gpus=16384: timeout: no result after 2 s");
-    assert_contains(finished.out, "gpus=16000: timeout: no result after 500 ms");
+    assert_contains(finished.out, "gpus=8192: timeout: no result after 2 s");
+    assert_contains(finished.out, "gpus=8000: timeout: no result after 500 ms");
     assert_contains(file_in("limits", "results.csv"), "\n2,ok,");
 }
 

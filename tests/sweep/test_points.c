@@ -65,13 +65,13 @@ TEST(an_impossible_point_or_a_hang_is_a_row_with_no_time)
 
 #define ONE_ENDLESS_POINT                                                                          \
     "sweep --bench allreduce --size 1G --cluster ideal --algo ring --fidelity step "               \
-    "--vary gpus=2,16384,4 --jobs 1"
+    "--vary gpus=2,8192,4 --jobs 1"
 
 TEST(a_time_out_costs_one_row_and_is_tried_again_only_with_more_time)
 {
     sweep_into("slow", ONE_ENDLESS_POINT " --timeout 500ms");
     const char *csv = file_in("slow", "results.csv");
-    assert_contains(csv, "\n16384,timeout,,");
+    assert_contains(csv, "\n8192,timeout,,");
     assert_int_equal(count_in(csv, ",ok,"), 2);
     assert_contains(sweep_into("slow", ONE_ENDLESS_POINT " --timeout 500ms").err, "3 of 3 points");
     assert_contains(sweep_into("slow", ONE_ENDLESS_POINT " --timeout 600ms").err, "2 of 3 points");
@@ -86,7 +86,7 @@ TEST(a_crash_costs_one_row)
     assert_contains(finished.err, "1 of 3 points, "); /* progress, in plain lines */
     assert_null(strchr(finished.err, '\r'));
     const char *csv = file_in("crash", "results.csv");
-    assert_contains(csv, "\n16384,crashed,,");
+    assert_contains(csv, "\n8192,crashed,,");
     assert_contains(csv, "died of signal");
     assert_int_equal(count_in(csv, ",ok,"), 2);
 }
