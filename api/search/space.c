@@ -173,7 +173,8 @@ static Space with_no_layouts(const Space *space)
 static int64_t nearest_that_divides(const Space *space, size_t offset, const Space *usual)
 {
     const Values *tried = (const Values *)((const char *)usual + offset);
-    int64_t given = ((const Values *)((const char *)space + offset))->items[0];
+    const Values *listed = (const Values *)((const char *)space + offset);
+    int64_t given = listed->items ? listed->items[0] : 0;
     int64_t nearest = 0;
     for (size_t i = 0; i < tried->count; i++) {
         int64_t value = tried->items[i];

@@ -1,7 +1,7 @@
 #include "cli/sweep/plan/plan_file.h"
 
-#include "sim/base/file_kind.h"
 #include "cli/sweep/plan/values.h"
+#include "sim/base/file_kind.h"
 
 #include <string.h>
 

@@ -59,7 +59,8 @@ function verdict() {
     return `The fastest ${contest.join(' and ')} for each ${sweep.ranked_within.join(' and ')}`;
   }
   const time = sweep.ranked_by === 'tokens_per_s'
-    ? `${formatCount(Math.round(best.tokens_per_s || 0))} tokens per second` : formatDuration(best.iteration_us);
+    ? `${formatCount(Math.round(best.tokens_per_s || 0))} tokens per second`
+    : formatDuration(best.iteration_us);
   if (best.fits === false) return 'No choice fits in memory';
   if (!second) return axes.length > 0 ? `${describe(best.values)} takes ${time}` : `It takes ${time}`;
   if (second.tied_with === 1) return `The fastest choices cannot be told apart, at ${time}`;
