@@ -203,6 +203,12 @@ static Parameter *copy_parameters(const Calibrator *calibrator)
                      sizeof(Parameter));
 }
 
+static void restore_parameters(const Calibrator *calibrator, const Parameter *copy)
+{
+    for (size_t i = 0; i < calibrator->parameters.count; i++)
+        calibrator->parameters.items[i] = copy[i];
+}
+
 static bool search(Calibrator *calibrator, double *mean_error)
 {
     double start_error;
@@ -222,7 +228,7 @@ static bool search(Calibrator *calibrator, double *mean_error)
     if (!fit_costs(calibrator, mean_error))
         return false;
     if (both_error < SIMILAR_ERROR_FACTOR * *mean_error) {
-        calibrator->parameters.items = both;
+        restore_parameters(calibrator, both);
         *mean_error = both_error;
     }
     return true;
@@ -254,7 +260,7 @@ static bool try_without_ll128(Calibrator *calibrator, double mean_error)
         return false;
     if (error_without > (is_odd ? SIMILAR_ERROR_FACTOR : 0.9) * mean_error) {
         allow_network_ll128(calibrator, true);
-        calibrator->parameters.items = with;
+        restore_parameters(calibrator, with);
     }
     return true;
 }

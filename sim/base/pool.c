@@ -1,13 +1,19 @@
 #include "sim/base/pool.h"
 
 #include <stdalign.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { SMALL_BLOCK_BYTES = 1024 };
+/* Small blocks are cut from slabs, except for the sanitizers, which see only a malloc's edges. */
+#ifdef COLLSIM_SANITIZE
+enum { SMALL_BLOCK_BYTES = 0 };
+#else
+enum { SMALL_BLOCK_BYTES = 512 };
+#endif
+enum { FIRST_SLAB_BYTES = 960, LARGEST_SLAB_BYTES = 60 << 10 };
 
-/* Each block is its own malloc, so that sanitizers see its edges. */
 typedef struct Block {
     alignas(max_align_t) struct Block *previous;
     struct Block *next;
@@ -21,6 +27,9 @@ typedef struct Adopted {
 
 struct Pool {
     Block blocks; /* the head of a circular list */
+    char *slab_rest;
+    size_t slab_rest_bytes;
+    size_t next_slab_bytes;
     Adopted *adopted;
     Pool *parent;
     Pool *first_child;
@@ -49,6 +58,8 @@ Pool *pool_create(Pool *parent)
         return NULL;
     }
     pool->blocks.previous = pool->blocks.next = &pool->blocks;
+    pool->slab_rest_bytes = 0;
+    pool->next_slab_bytes = FIRST_SLAB_BYTES;
     pool->adopted = NULL;
     pool->parent = parent;
     pool->first_child = pool->next_sibling = NULL;
@@ -108,24 +119,48 @@ static size_t block_bytes(Pool *pool, size_t count, size_t item_bytes)
     return sizeof(Block) + count * item_bytes;
 }
 
-void *pool_allocate(Pool *pool, size_t count, size_t item_bytes)
+static void *add_block(Pool *pool, Block *block)
 {
-    /* glibc's calloc gets large blocks ready zeroed, but is slower than malloc for small ones. */
-    size_t bytes = block_bytes(pool, count, item_bytes);
-    Block *block = bytes > SMALL_BLOCK_BYTES ? calloc(1, bytes) : malloc(bytes);
     if (!block)
         pool_give_up(pool);
-    if (bytes <= SMALL_BLOCK_BYTES)
-        memset(block + 1, 0, bytes - sizeof *block);
     block->previous = &pool->blocks;
     block->next = pool->blocks.next;
     block->previous->next = block->next->previous = block;
     return block + 1;
 }
 
+static bool is_small(size_t count, size_t item_bytes)
+{
+    return (count | item_bytes) <= UINT16_MAX && count * item_bytes + 1 <= SMALL_BLOCK_BYTES;
+}
+
+/* Even an empty block gets an address of its own. */
+static void *cut_from_slab(Pool *pool, size_t bytes)
+{
+    bytes = bytes ? (bytes + alignof(Block) - 1) / alignof(Block) * alignof(Block) : alignof(Block);
+    if (bytes > pool->slab_rest_bytes) {
+        pool->slab_rest = add_block(pool, malloc(sizeof(Block) + pool->next_slab_bytes));
+        pool->slab_rest_bytes = pool->next_slab_bytes;
+        if (pool->next_slab_bytes < LARGEST_SLAB_BYTES)
+            pool->next_slab_bytes *= 2;
+    }
+    pool->slab_rest_bytes -= bytes;
+    pool->slab_rest += bytes;
+    return pool->slab_rest - bytes;
+}
+
+void *pool_allocate(Pool *pool, size_t count, size_t item_bytes)
+{
+    if (is_small(count, item_bytes))
+        return memset(cut_from_slab(pool, count * item_bytes), 0, count * item_bytes);
+    return add_block(pool, calloc(1, block_bytes(pool, count, item_bytes)));
+}
+
 void *pool_copy(Pool *pool, const void *items, size_t count, size_t item_bytes)
 {
-    void *copy = pool_allocate(pool, count, item_bytes);
+    void *copy = is_small(count, item_bytes)
+                     ? cut_from_slab(pool, count * item_bytes)
+                     : add_block(pool, malloc(block_bytes(pool, count, item_bytes)));
     return count ? memcpy(copy, items, count * item_bytes) : copy;
 }
 
@@ -133,7 +168,7 @@ void *pool_grow(Pool *pool, void *items, size_t *capacity, size_t item_bytes)
 {
     if (!items) {
         *capacity = 4;
-        return pool_allocate(pool, *capacity, item_bytes);
+        return add_block(pool, calloc(1, block_bytes(pool, *capacity, item_bytes)));
     }
     Block *block = realloc((Block *)items - 1, block_bytes(pool, 2 * *capacity, item_bytes));
     if (!block)

@@ -29,7 +29,7 @@ void *pool_copy(Pool *pool, const void *items, size_t count, size_t item_bytes)
 #define pool_array(pool, Type, count) ((Type *)pool_allocate(pool, (size_t)(count), sizeof(Type)))
 #define pool_new(pool, Type) pool_array(pool, Type, 1)
 
-/* Doubles a block, which may move; the new part is not zeroed. */
+/* Doubles a block of its own making, or makes one from NULL. It may move, and is not zeroed. */
 void *pool_grow(Pool *pool, void *items, size_t *capacity, size_t item_bytes)
     __attribute__((returns_nonnull));
 
