@@ -8,7 +8,7 @@
 
 #include <stdint.h>
 
-/* Colours and labels are hashes. */
+/* Colours and labels are hashes. Labels are odd, so that multiplying by one loses nothing. */
 typedef struct {
     uint32_t left_count;
     uint32_t right_count;

@@ -34,7 +34,7 @@ static void add_peak_demand(PeakDemand *peaks, int32_t communicator, const Plan 
             continue;
         const Traffic *traffic = &plans[plan].flows->slice;
         double top_rate = highest_top_rate(plans + plan, plans + plan_count);
-        for (const LinkLoad *load = traffic->loads; load < traffic->loads + traffic->load_count;
+        for (const LinkLoad *load = traffic->loads, *end = load + traffic->load_count; load < end;
              load++) {
             PeakDemand *peak = &peaks[load->link];
             int64_t demand = sharing_demand(top_rate, load, peak->capacity);
@@ -66,21 +66,15 @@ static const bool *find_links_that_can_fill(Pool *pool, const EngineSetup *setup
     return can_fill;
 }
 
-/* Right nodes are the ranks, and then the links. */
+/* Right nodes are the ranks, and then the links that can fill. */
 typedef struct {
-    Pool *pool;
     const EngineSetup *setup;
-    const bool *link_can_fill;
-    ARRAY(uint32_t) edge_right;
-    ARRAY(uint64_t) edge_label;
-    size_t *edge_to_link; /* the latest, plus one */
+    const uint32_t *node_of_link; /* 0 if it cannot fill */
+    uint32_t *edge_right;
+    uint64_t *edge_label;
+    size_t edge_count;
+    size_t *edge_to_node; /* the latest, plus one */
 } GraphBuilder;
-
-static void add_edge(GraphBuilder *builder, uint32_t right, uint64_t label)
-{
-    array_push(builder->pool, &builder->edge_right, right);
-    array_push(builder->pool, &builder->edge_label, label);
-}
 
 static void add_member_edges(GraphBuilder *builder, int32_t index)
 {
@@ -92,7 +86,8 @@ static void add_member_edges(GraphBuilder *builder, int32_t index)
         uint64_t streams = 0;
         for (int32_t stream = 0; stream < job->stream_count; stream++)
             streams |= (uint64_t)(of_stream[stream] == index) << stream;
-        add_edge(builder, (uint32_t)communicator->ranks[i], hash_mix(0, streams));
+        builder->edge_right[builder->edge_count] = (uint32_t)communicator->ranks[i];
+        builder->edge_label[builder->edge_count++] = hash_mix(0, streams) | 1;
     }
 }
 
@@ -100,17 +95,21 @@ static void add_member_edges(GraphBuilder *builder, int32_t index)
 static void add_link_edges(GraphBuilder *builder, size_t first_edge, uint64_t role,
                            const Traffic *traffic)
 {
-    for (const LinkLoad *load = traffic->loads; load < traffic->loads + traffic->load_count;
+    size_t count = builder->edge_count;
+    for (const LinkLoad *load = traffic->loads, *end = load + traffic->load_count; load < end;
          load++) {
-        if (!builder->link_can_fill[load->link])
+        uint32_t node = builder->node_of_link[load->link];
+        if (!node)
             continue;
-        if (builder->edge_to_link[load->link] <= first_edge) {
-            add_edge(builder, (uint32_t)builder->setup->job->rank_count + load->link, 0);
-            builder->edge_to_link[load->link] = builder->edge_right.count;
+        if (builder->edge_to_node[node] <= first_edge) {
+            builder->edge_right[count] = node;
+            builder->edge_label[count] = 0;
+            builder->edge_to_node[node] = ++count;
         }
-        builder->edge_label.items[builder->edge_to_link[load->link] - 1] +=
-            hash_mix_real(role, load->connections);
+        uint64_t *label = &builder->edge_label[builder->edge_to_node[node] - 1];
+        *label = hash_mix_real(*label + role, load->connections) | 1;
     }
+    builder->edge_count = count;
 }
 
 static uint64_t hash_timing(uint64_t hash, const Plan *plan)
@@ -126,7 +125,7 @@ static uint64_t hash_timing(uint64_t hash, const Plan *plan)
 static uint64_t add_communicator(GraphBuilder *builder, int32_t index)
 {
     const Network *network = builder->setup->network;
-    size_t first_edge = builder->edge_right.count;
+    size_t first_edge = builder->edge_count;
     size_t first = network->first_plan[index];
     uint64_t colour = hash_mix(1, builder->setup->job->communicators[index].stream);
     add_member_edges(builder, index);
@@ -148,7 +147,7 @@ static uint64_t add_communicator(GraphBuilder *builder, int32_t index)
     return colour;
 }
 
-static void colour_ranks_and_links(const EngineSetup *setup, const bool *link_can_fill,
+static void colour_ranks_and_links(const EngineSetup *setup, const uint32_t *node_of_link,
                                    uint64_t *colours)
 {
     const Job *job = setup->job;
@@ -162,60 +161,94 @@ static void colour_ranks_and_links(const EngineSetup *setup, const bool *link_ca
     }
     const Network *network = setup->network;
     for (uint32_t link = 0; link < network->link_count; link++) {
+        if (!node_of_link[link])
+            continue;
         uint64_t colour = hash_mix(3, 0);
-        for (int32_t epoch = 0; link_can_fill[link] && epoch < network->epoch_count; epoch++)
+        for (int32_t epoch = 0; epoch < network->epoch_count; epoch++)
             colour = hash_mix_real(colour, network->epochs[epoch].link_bytes_per_ns[link]);
-        colours[(uint32_t)job->rank_count + link] = colour;
+        colours[node_of_link[link]] = colour;
     }
 }
 
-static const uint32_t *refine(Pool *pool, const EngineSetup *setup, const bool *link_can_fill)
+static size_t most_edges(const EngineSetup *setup)
 {
-    const Job *job = setup->job;
-    uint32_t left_count = (uint32_t)job->communicator_count;
-    uint32_t right_count = (uint32_t)job->rank_count + setup->network->link_count;
+    const Network *network = setup->network;
+    size_t count = 0;
+    for (int32_t i = 0; i < setup->job->communicator_count; i++) {
+        size_t first = network->first_plan[i];
+        count += (size_t)setup->job->communicators[i].size;
+        for (int32_t epoch = 0; epoch < network->epoch_count; epoch++) {
+            const Plan *plans = network->epochs[epoch].plans;
+            for (size_t plan = first; plan < network->first_plan[i + 1]; plan++)
+                if (plans[plan].flow_count > 0 && first_plan_with_loads(plans, first, plan) == plan)
+                    count += plans[plan].flows->slice.load_count;
+        }
+    }
+    return count;
+}
+
+static const uint32_t *refine(Pool *pool, const EngineSetup *setup, const uint32_t *node_of_link,
+                              uint32_t right_count)
+{
+    uint32_t left_count = (uint32_t)setup->job->communicator_count;
     uint64_t *colours = pool_array(pool, uint64_t, left_count + right_count);
     size_t *first_edge = pool_array(pool, size_t, left_count + 1);
-    GraphBuilder builder = {.pool = pool,
-                            .setup = setup,
-                            .link_can_fill = link_can_fill,
-                            .edge_to_link = pool_array(pool, size_t, setup->network->link_count)};
-    for (int32_t i = 0; i < job->communicator_count; i++) {
-        colours[i] = add_communicator(&builder, i);
-        first_edge[i + 1] = builder.edge_right.count;
+    size_t room = most_edges(setup);
+    GraphBuilder builder = {.setup = setup,
+                            .node_of_link = node_of_link,
+                            .edge_right = pool_array(pool, uint32_t, room),
+                            .edge_label = pool_array(pool, uint64_t, room),
+                            .edge_to_node = pool_array(pool, size_t, right_count)};
+    for (uint32_t i = 0; i < left_count; i++) {
+        colours[i] = add_communicator(&builder, (int32_t)i);
+        first_edge[i + 1] = builder.edge_count;
     }
-    colour_ranks_and_links(setup, link_can_fill, colours + left_count);
-    ColouredGraph graph = {left_count,
-                           right_count,
-                           colours,
-                           first_edge,
-                           builder.edge_right.items,
-                           builder.edge_label.items};
+    colour_ranks_and_links(setup, node_of_link, colours + left_count);
+    ColouredGraph graph = {left_count, right_count,        colours,
+                           first_edge, builder.edge_right, builder.edge_label};
     return colouring_refine(pool, &graph);
 }
 
-/* The classes of `count` nodes from `first`, numbered from there. With no partition, each alone. */
-static const uint32_t *classes_from(Pool *pool, const uint32_t *class_of, uint32_t first,
-                                    uint32_t count)
+static void merge_alike(Pool *pool, const EngineSetup *setup, const Classes *classes)
 {
-    uint32_t *classes = pool_array(pool, uint32_t, count);
+    uint32_t communicators = (uint32_t)setup->job->communicator_count;
+    uint32_t ranks = (uint32_t)setup->job->rank_count;
+    uint32_t *node_of_link = pool_array(pool, uint32_t, setup->network->link_count);
+    ARRAY(uint32_t) links = {0};
+    for (uint32_t link = 0; link < setup->network->link_count; link++) {
+        if (!classes->link_can_fill[link])
+            continue;
+        node_of_link[link] = ranks + (uint32_t)links.count;
+        array_push(pool, &links, link);
+    }
+    const uint32_t *class_of = refine(pool, setup, node_of_link, ranks + (uint32_t)links.count);
+    memcpy(classes->of_communicator, class_of, communicators * sizeof *class_of);
+    for (uint32_t rank = 0; rank < ranks; rank++)
+        classes->of_rank[rank] = class_of[communicators + rank] - communicators;
+    uint32_t first_link = communicators + ranks;
+    for (size_t i = 0; i < links.count; i++)
+        classes->of_link[links.items[i]] = links.items[class_of[first_link + i] - first_link];
+}
+
+static uint32_t *each_alone(Pool *pool, uint32_t count)
+{
+    uint32_t *class_of = pool_array(pool, uint32_t, count);
     for (uint32_t i = 0; i < count; i++)
-        classes[i] = class_of ? class_of[first + i] - first : i;
-    return classes;
+        class_of[i] = i;
+    return class_of;
 }
 
 Classes symmetry_find(Pool *pool, const EngineSetup *setup)
 {
-    uint32_t communicators = (uint32_t)setup->job->communicator_count;
-    uint32_t ranks = (uint32_t)setup->job->rank_count;
-    Classes classes = {.link_can_fill = find_links_that_can_fill(pool, setup)};
+    Classes classes = {.of_communicator =
+                           each_alone(pool, (uint32_t)setup->job->communicator_count),
+                       .of_rank = each_alone(pool, (uint32_t)setup->job->rank_count),
+                       .of_link = each_alone(pool, setup->network->link_count),
+                       .link_can_fill = find_links_that_can_fill(pool, setup)};
+    if (setup->no_symmetry || setup->jitter.log_deviation != 0)
+        return classes;
     Pool *scratch = pool_create(pool);
-    bool is_wanted = !setup->no_symmetry && setup->jitter.log_deviation == 0;
-    const uint32_t *class_of = is_wanted ? refine(scratch, setup, classes.link_can_fill) : NULL;
-    classes.of_communicator = classes_from(pool, class_of, 0, communicators);
-    classes.of_rank = classes_from(pool, class_of, communicators, ranks);
-    classes.of_link =
-        classes_from(pool, class_of, communicators + ranks, setup->network->link_count);
+    merge_alike(scratch, setup, &classes);
     pool_destroy(scratch);
     return classes;
 }

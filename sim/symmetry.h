@@ -8,9 +8,9 @@
 
 /* A class is named by its first member. */
 typedef struct {
-    const uint32_t *of_rank;
-    const uint32_t *of_communicator;
-    const uint32_t *of_link;
+    uint32_t *of_rank;
+    uint32_t *of_communicator;
+    uint32_t *of_link;
     const bool *link_can_fill; /* the others constrain nothing, and are left out */
 } Classes;
 
