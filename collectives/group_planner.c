@@ -29,6 +29,22 @@ static bool makes_same_pattern(const KnownPattern *a, const KnownPattern *b)
            a->call->receive_load == b->call->receive_load;
 }
 
+/* As a ring's AllGather and ReduceScatter have. Twins and the engine then handle them once. */
+static void share_equal_loads(const GroupPlanner *planner, Pattern *pattern)
+{
+    for (size_t i = 0; pattern->load_count > 0 && i < planner->patterns.count; i++) {
+        const Pattern *known = &planner->patterns.items[i].pattern;
+        bool is_equal = known->load_count == pattern->load_count;
+        for (uint32_t j = 0; is_equal && j < pattern->load_count; j++)
+            is_equal = known->loads[j].link == pattern->loads[j].link &&
+                       known->loads[j].connections == pattern->loads[j].connections;
+        if (is_equal) {
+            pattern->loads = known->loads;
+            return;
+        }
+    }
+}
+
 static const Pattern *pattern_for(GroupPlanner *planner, KnownPattern wanted)
 {
     for (size_t i = 0; i < planner->patterns.count; i++)
@@ -40,6 +56,7 @@ static const Pattern *pattern_for(GroupPlanner *planner, KnownPattern wanted)
                               &wanted.choice,         link_factors,    planner->log,
                               wanted.keeps_every_edge};
     wanted.pattern = pattern_build(planner->pool, planner->lasting, planner->workspace, &request);
+    share_equal_loads(planner, &wanted.pattern);
     array_push(planner->pool, &planner->patterns, wanted);
     return &planner->patterns.items[planner->patterns.count - 1].pattern;
 }

@@ -12,15 +12,19 @@ typedef struct {
     PathKind kind;
     uint32_t hop_count;
     double latency_ns;
+    bool is_repeat; /* earlier routes have all its links, and one joins the same NICs */
 } LoggedRoute;
 
-/* Start one with `RouteLog log = {.seen = {.pool = pool}};`. */
 typedef struct {
     HashIndex seen;
     ARRAY(LoggedRoute) routes;
     ARRAY(RouteHop) hops;
+    HashIndex seatings; /* of the twins so far: one seated likewise need not check the repeats */
+    bool has_marked_repeats;
     bool is_incomplete; /* some route was missing, or there were too many to keep */
 } RouteLog;
+
+RouteLog route_log_create(Pool *pool);
 
 /* `route` is NULL if there was none. */
 void route_log_add(RouteLog *log, const Leg *leg, const Route *route);
@@ -38,4 +42,4 @@ typedef struct {
     Route route;
 } LinkMap;
 
-bool route_log_matches(const RouteLog *log, const Group *group, LinkMap *map);
+bool route_log_matches(RouteLog *log, const Group *group, LinkMap *map);

@@ -26,7 +26,7 @@ int32_t twins_find(Twins *twins, uint64_t layout_hash, const Group *group, int32
     *log = NULL;
     if (layout->count < MOST_ORIGINALS_A_LAYOUT) {
         Original *original = pool_new(twins->pool, Original);
-        *original = (Original){communicator, {.seen = {.pool = twins->pool}}};
+        *original = (Original){communicator, route_log_create(twins->pool)};
         layout->originals[layout->count++] = original;
         *log = &original->log;
     }

@@ -1,6 +1,8 @@
 /* What a built topology answers by looking it up. */
 #include "topology/built.h"
 
+#include "sim/base/hash.h"
+
 const Cluster *topology_cluster(const Topology *topology)
 {
     return &topology->cluster;
@@ -72,6 +74,19 @@ int32_t topology_rail_nic(const Topology *topology, int32_t gpu, int32_t remote_
     const LocalPath *path = path_to_nic(node->paths, gpu - node->first_gpu, rail);
     bool is_own = rail >= own.first && rail < own.first + own.count;
     return is_own || (path->length > 0 && !path->crosses_cpu) ? node->first_nic + rail : ANY_NIC;
+}
+
+uint64_t topology_seating(const Topology *topology, const int32_t *gpus, int32_t count)
+{
+    if (is_listed(&topology->cluster) || topology->reach ||
+        topology->bytes_per_ns != topology->healthy_bytes_per_ns ||
+        topology->cluster.fabric.routing == ROUTING_ECMP)
+        return 0;
+    int32_t first_gpu = topology->nodes[topology->gpus[gpus[0]].node].first_gpu;
+    uint64_t hash = 0;
+    for (int32_t i = 0; i < count; i++)
+        hash = hash_mix(hash, (uint64_t)(gpus[i] - first_gpu));
+    return hash | 1;
 }
 
 int32_t topology_epoch_count(const Topology *topology)

@@ -55,6 +55,13 @@ int32_t topology_rail_nic(const Topology *topology, int32_t gpu, int32_t remote_
 int32_t topology_island_rings(Pool *pool, const Topology *topology, const int32_t *gpus,
                               int32_t count, const int32_t **rings);
 
+/*
+ * A hash of where some GPUs sit, counted from the first one's node. Equal seatings have the same
+ * routes as far as the NICs, each over its own nodes' links, and between two NICs there is only one
+ * route. 0 where that does not hold: with unequal nodes, faults, separate rails or hashed routing.
+ */
+uint64_t topology_seating(const Topology *topology, const int32_t *gpus, int32_t count);
+
 /* Routes */
 
 #define ANY_NIC (-1)

@@ -30,6 +30,11 @@ uint32_t hash_index_number(HashIndex *index, uint64_t hash)
     return slot->number_plus_one - 1;
 }
 
+bool hash_index_has(const HashIndex *index, uint64_t hash)
+{
+    return index->slots && find_slot(index, hash)->number_plus_one;
+}
+
 void hash_index_clear(HashIndex *index)
 {
     if (index->slots)

@@ -3,6 +3,7 @@
 
 #include "sim/base/pool.h"
 
+#include <stdbool.h>
 #include <stdint.h>
 
 typedef struct {
@@ -20,4 +21,5 @@ typedef struct {
 
 /* A hash that is new gets the number that `count` had before. */
 uint32_t hash_index_number(HashIndex *index, uint64_t hash);
+bool hash_index_has(const HashIndex *index, uint64_t hash);
 void hash_index_clear(HashIndex *index);
