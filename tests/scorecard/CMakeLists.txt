@@ -9,6 +9,8 @@ foreach(source IN LISTS scorecards)
 endforeach()
 
 # A change that makes the training predictions miss a target fails the tests.
-if(EXISTS ${PROJECT_SOURCE_DIR}/../shared/measured/training-runs.csv)
-  add_test(NAME scorecard_training COMMAND scorecard_training --most-gpus 2304)
-endif()
+add_test(NAME scorecard_training
+         COMMAND sh -c [[test -f "$1" || exit 77; exec "$0" --runs "$1" --most-gpus 2304]]
+                 $<TARGET_FILE:scorecard_training>
+                 ${PROJECT_SOURCE_DIR}/../shared/measured/training-runs.csv)
+set_tests_properties(scorecard_training PROPERTIES SKIP_RETURN_CODE 77)
