@@ -348,6 +348,34 @@ TEST(bf16_on_a_gpu_without_it_gets_a_note)
     }
 }
 
+TEST(zero_holds_one_bucket_unsharded_and_two_with_overlap)
+{
+    /* On one GPU sharding saves nothing, so only the buffers show. A layer is the largest bucket.
+     */
+    const double bucket = 2.0 * (12 * 1024 * 1024 + 2 * 1024);
+    const double plain = peak_bytes(SHAPE, 0);
+    assert_near(peak_bytes(SHAPE "--bucket 1 --zero 2", 0) - plain, bucket, 0);
+    assert_near(peak_bytes(SHAPE "--bucket 1 --zero 2 --overlap dp", 0) - plain, 2 * bucket, 0);
+    assert_near(peak_bytes(SHAPE "--bucket 1 --zero 3", 0) - plain, 2 * bucket, 0);
+    assert_near(peak_bytes(SHAPE "--bucket 1 --zero 3 --overlap dp", 0) - plain, 4 * bucket, 0);
+}
+
+TEST(zero_2_cannot_run_ahead_of_its_reductions)
+{
+    /*
+     * A forward pass starts only when all but the last two buckets, one layer and the embedding,
+     * are reduced. Two GPUs each send half of the 2-byte gradients, at 20,000 bytes a microsecond.
+     */
+    const double micro_batches = 64;
+    const double layer_us = 12.0 * 1024 * 1024 / 20000;
+    const char *path =
+        generate(SHAPE "--layers 32 --vocab 128 --gpus 2 --global-batch 256 --zero 2 "
+                       "--overlap dp --bucket 1");
+    const cJSON *run = collsim_json("run %s --cluster ideal --set nic.bandwidth=20GB/s", path);
+    double forward_us = json_number(json_member(run, "totals"), "fwd_compute_ns") / 1000;
+    assert_true(json_number(run, "iteration_us") > forward_us + micro_batches * 30 * layer_us);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -368,6 +396,8 @@ int main(void)
         cmocka_unit_test(without_a_recorded_peak_another_gpu_has_no_mfu),
         cmocka_unit_test(a_weight_gradient_that_is_put_off_keeps_inputs_and_output_gradients),
         cmocka_unit_test(bf16_on_a_gpu_without_it_gets_a_note),
+        cmocka_unit_test(zero_holds_one_bucket_unsharded_and_two_with_overlap),
+        cmocka_unit_test(zero_2_cannot_run_ahead_of_its_reductions),
     };
     return test_status(cmocka_run_group_tests(tests, NULL, NULL));
 }

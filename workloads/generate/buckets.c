@@ -1,5 +1,7 @@
 #include "workloads/generate/buckets.h"
 
+#include "sim/base/ticks.h"
+
 static const Peers PEERS_OF[SIDE_COUNT] = {PEERS_DP, PEERS_DP_EP};
 
 bool shards_gradients(const TrainingPlan *plan)
@@ -39,6 +41,18 @@ Buckets buckets_make(Pool *pool, const TrainingPlan *plan, const PlacedParts *pa
     buckets.list.items = open;
     buckets.list.count = (size_t)(list + parts->count - open);
     return buckets;
+}
+
+/* A bucket's whole gradients, and under ZeRO 3 its weights; with overlap, another one's too. */
+int64_t buckets_buffer_bytes(const Buckets *buckets)
+{
+    int64_t largest = 0;
+    for (size_t i = 0; i < buckets->list.count; i++) {
+        const int64_t *weights = buckets->list.items[i].weights;
+        largest = max_i64(largest, weights[SIDE_DENSE] + weights[SIDE_EXPERTS]);
+    }
+    int64_t copies = shards_gradients(buckets->plan) + (buckets->plan->recipe.zero == 3);
+    return (overlaps(buckets) ? 2 : 1) * copies * VALUE_BYTES * largest;
 }
 
 static void add_row(const Buckets *buckets, const char *name, When when, FieldIndex index,
@@ -124,11 +138,24 @@ void buckets_add_above(const Buckets *buckets, size_t index, Rows *rows)
         add_gathers(buckets, next->weights, WHEN_EVERY, FIELD_FORWARD, MANNER_START, rows);
 }
 
+/* Sharded gradients have two buffers: one bucket's are made while another's are reduced. */
+static void add_buffer_waits(const Buckets *buckets, size_t index, Rows *rows)
+{
+    for (int side = 0; side < SIDE_COUNT; side++)
+        if (buckets->list.items[index].weights[side] > 0)
+            add_row(buckets, "buffer_wait", WHEN_EVERY, FIELD_WEIGHT_GRADIENT,
+                    field_wait(PEERS_OF[side], 1), rows);
+}
+
 /* These rows run from the bottom up. The bucket below has started its reduction by then. */
 void buckets_add_below(const Buckets *buckets, size_t index, Rows *rows)
 {
-    if (buckets->plan->recipe.zero != 3)
+    /* ZeRO 3 needs no such waits: its gathers queue behind the reductions. */
+    if (buckets->plan->recipe.zero != 3) {
+        if (overlaps(buckets) && shards_gradients(buckets->plan))
+            add_buffer_waits(buckets, index, rows);
         return;
+    }
     const Bucket *next = neighbour(buckets, index, index - 1);
     if (next)
         add_gathers(buckets, next->weights, WHEN_EVERY, FIELD_INPUT_GRADIENT, MANNER_START, rows);

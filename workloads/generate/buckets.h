@@ -36,6 +36,9 @@ Buckets buckets_make(Pool *pool, const TrainingPlan *plan, const PlacedParts *pa
  */
 bool shards_gradients(const TrainingPlan *plan);
 
+/* What ZeRO holds unsharded at one time. */
+int64_t buckets_buffer_bytes(const Buckets *buckets);
+
 /* Each appends the rows for its place. */
 void buckets_add_start(const Buckets *buckets, Rows *rows);
 void buckets_add_above(const Buckets *buckets, size_t index, Rows *rows);

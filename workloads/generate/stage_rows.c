@@ -72,15 +72,7 @@ static void add_memory(const Buckets *buckets, const PlacedParts *placed, Rows *
     for (size_t i = 0; i < placed->count; i++)
         working_bytes = max_i64(working_bytes, placed->items[i].part->working_bytes);
     add_held(buckets->pool, "workspace", SCALE_TOKENS, working_bytes, rows);
-
-    int64_t largest = 0;
-    for (size_t i = 0; i < buckets->list.count; i++) {
-        const int64_t *weights = buckets->list.items[i].weights;
-        largest = max_i64(largest, weights[SIDE_DENSE] + weights[SIDE_EXPERTS]);
-    }
-    /* A bucket's whole gradients; under ZeRO 3 also its weights and the next one's. */
-    int64_t copies = shards_gradients(plan) + (plan->recipe.zero == 3 ? 2 : 0);
-    add_held(buckets->pool, "bucket_buffers", SCALE_FIXED, copies * VALUE_BYTES * largest, rows);
+    add_held(buckets->pool, "bucket_buffers", SCALE_FIXED, buckets_buffer_bytes(buckets), rows);
     add_held(buckets->pool, "runtime", SCALE_FIXED, plan->gpu->reserved_bytes, rows);
 }
 
