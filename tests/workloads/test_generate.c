@@ -376,6 +376,31 @@ TEST(zero_2_cannot_run_ahead_of_its_reductions)
     assert_true(json_number(run, "iteration_us") > forward_us + micro_batches * 30 * layer_us);
 }
 
+TEST(only_a_model_with_dropout_holds_its_masks)
+{
+    /* Of Korthikanti's 34 sbh, 2 are masks; of the 5 bytes a score, 3 are dropout's. */
+    const double sbh = (double)ACTIVATION / 2;
+    const double scores = 2.0 * 16 * 512 / 1024;
+    assert_near(layer_activation_bytes(MIDDLE "--sequence-parallel --dropout=false"),
+                sbh * (32 + scores) / 4, 0);
+    /* A gate adds 8 sbh. */
+    assert_near(layer_activation_bytes(MIDDLE "--sequence-parallel --gated-mlp"),
+                sbh * (40 + scores) / 4, 0);
+    assert_near(layer_activation_bytes(
+                    MIDDLE "--sequence-parallel --gated-mlp --dropout --flash-attention"),
+                sbh * 42 / 4, 0);
+    for (int has_dropout = 0; has_dropout <= 1; has_dropout++) {
+        const char *config =
+            text_format(test_pool(),
+                        "{\"n_layer\": 8, \"n_embd\": 1024, \"n_head\": 16, \"resid_pdrop\": 0.%d}",
+                        has_dropout);
+        assert_near(layer_activation_bytes(text_format(
+                        test_pool(), MIDDLE "--sequence-parallel --flash-attention --model %s",
+                        scratch_file("config.json", config))),
+                    sbh * (32 + 2 * has_dropout) / 4, 0);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -398,6 +423,7 @@ int main(void)
         cmocka_unit_test(bf16_on_a_gpu_without_it_gets_a_note),
         cmocka_unit_test(zero_holds_one_bucket_unsharded_and_two_with_overlap),
         cmocka_unit_test(zero_2_cannot_run_ahead_of_its_reductions),
+        cmocka_unit_test(only_a_model_with_dropout_holds_its_masks),
     };
     return test_status(cmocka_run_group_tests(tests, NULL, NULL));
 }

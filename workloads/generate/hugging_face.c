@@ -127,6 +127,16 @@ static Family family_of(const cJSON *root)
     return (Family){0};
 }
 
+static bool has_dropout(const cJSON *root, bool if_unsaid)
+{
+    static const char *const RATES[] = {"resid_pdrop", "residual_dropout", "hidden_dropout",
+                                        "dropout"};
+    for (size_t i = 0; i < COUNT_OF(RATES); i++)
+        if (cJSON_IsNumber(json_member(root, RATES[i])))
+            return json_number(root, RATES[i]) > 0;
+    return if_unsaid;
+}
+
 static void apply_family(const Family *family, const cJSON *root, Config *config)
 {
     static const char *const GATED_ACTIVATIONS[] = {"silu", "swiglu", "geglu", NULL};
@@ -134,6 +144,7 @@ static void apply_family(const Family *family, const cJSON *root, Config *config
     model->gated_mlp =
         family->gated || word_index(json_string(root, "hidden_act"), GATED_ACTIVATIONS) >= 0;
     model->biases = family->biases;
+    model->dropout = has_dropout(root, !model->gated_mlp);
     if (family->learned_positions)
         model->learned_positions = config->longest_seq;
     if (family->width_counts_gate)

@@ -90,10 +90,12 @@ PassTimes flash_attention_times(const GpuSpec *gpu, Attention attention)
 }
 
 /* The whole square of scores goes through memory: for softmax, dropout and its 1-byte mask. */
-PassTimes unfused_attention_times(const GpuSpec *gpu, Attention attention)
+PassTimes unfused_attention_times(const GpuSpec *gpu, Attention attention, bool dropout)
 {
-    const double forward_score_bytes = (2 + 2) + (2 + 2 + 1);
-    const double backward_score_bytes = (2 + 2 + 2) + (2 + 2 + 1);
+    const double dropout_bytes = dropout ? 2 + 2 + 1 : 0;
+    const double forward_score_bytes = 2 + 2 + dropout_bytes;
+    const double backward_score_bytes = 2 + 2 + 2 + dropout_bytes;
+    const double launches_ns = (dropout ? 2 : 1) * gpu->kernel_ns;
     double queries = attention.queries;
     double keys = attention.keys;
     double scores = attention.heads * queries * keys;
@@ -102,9 +104,9 @@ PassTimes unfused_attention_times(const GpuSpec *gpu, Attention attention)
     double mixing_ns =
         product_ns(gpu, (Product){queries, attention.value_size, keys, attention.heads, 1});
     return (PassTimes){
-        scoring_ns + mixing_ns + 2 * gpu->kernel_ns +
+        scoring_ns + mixing_ns + launches_ns +
             traffic_ns(gpu, forward_score_bytes * scores, gpu->softmax_efficiency),
-        scoring_ns + 3 * mixing_ns + 2 * gpu->kernel_ns +
+        scoring_ns + 3 * mixing_ns + launches_ns +
             traffic_ns(gpu, backward_score_bytes * scores, gpu->softmax_efficiency),
         0,
     };

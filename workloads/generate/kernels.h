@@ -23,7 +23,7 @@ typedef struct {
 } Attention;
 
 PassTimes flash_attention_times(const GpuSpec *gpu, Attention attention);
-PassTimes unfused_attention_times(const GpuSpec *gpu, Attention attention);
+PassTimes unfused_attention_times(const GpuSpec *gpu, Attention attention, bool dropout);
 
 /* A memory-bound kernel that reads and writes so many bytes. */
 double streaming_ns(const GpuSpec *gpu, double bytes);

@@ -8,7 +8,8 @@
 #include <string.h>
 
 #define GPT3                                                                                       \
-    .vocab = 50257, .seq = 2048, .learned_positions = 2048, .tied_embeddings = true, .biases = true
+    .vocab = 50257, .seq = 2048, .learned_positions = 2048, .tied_embeddings = true,               \
+    .biases = true, .dropout = true
 #define LLAMA3 .kv_heads = 8, .vocab = 128256, .seq = 8192, .gated_mlp = true
 
 static const Model MODELS[] = {
@@ -58,9 +59,10 @@ static bool parse_words(Pool *pool, Model *given, Error *error)
         {"topk", SETTING_COUNT, offsetof(Model, topk), .max = 1 << 14},
         {"gated-mlp", SETTING_FLAG, .offset = offsetof(Model, gated_mlp)},
         {"tied-embeddings", SETTING_FLAG, .offset = offsetof(Model, tied_embeddings)},
+        {"dropout", SETTING_FLAG, .offset = offsetof(Model, dropout)},
     };
     const char *words[] = {given->words.experts, given->words.topk, given->words.gated_mlp,
-                           given->words.tied_embeddings};
+                           given->words.tied_embeddings, given->words.dropout};
     for (size_t i = 0; i < COUNT_OF(FLAGS); i++)
         if (words[i] && !setting_parse(pool, &FLAGS[i], words[i], given, error))
             return failed_in(error, "--%s", FLAGS[i].name);
@@ -87,6 +89,10 @@ static void override_shape(const Model *given, Model *model)
         model->gated_mlp = given->gated_mlp;
     if (given->words.tied_embeddings)
         model->tied_embeddings = given->tied_embeddings;
+    if (given->words.dropout)
+        model->dropout = given->dropout;
+    else if (!given->name)
+        model->dropout = !model->gated_mlp; /* GPT's era had dropout and no gates */
 }
 
 static void fill_defaults(Model *model)

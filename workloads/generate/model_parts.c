@@ -89,8 +89,9 @@ static void add_core(Builder *builder, Row core)
 
 static Row core_row(const Builder *builder, int64_t heads)
 {
-    const double held_bytes_per_score = 2 + 1 + 2; /* softmax, the dropout mask, its output */
     const Model *model = builder->model;
+    /* The softmax, and then dropout's mask and output. */
+    const double held_bytes_per_score = 2 + (model->dropout ? 1 + 2 : 0);
     Attention shape = {(double)(heads * builder->recipe->micro_batch),
                        (double)model->seq / (double)builder->recipe->cp, (double)model->seq,
                        (double)model->head_size, (double)model->value_size};
@@ -98,7 +99,7 @@ static Row core_row(const Builder *builder, int64_t heads)
     double held_bytes = held_bytes_per_score * shape.heads * shape.queries * shape.keys;
     Row row = builder->recipe->flash_attention
                   ? timed_row("attention_core", flash_attention_times(gpu, shape), 0)
-                  : timed_row("attention_core", unfused_attention_times(gpu, shape),
+                  : timed_row("attention_core", unfused_attention_times(gpu, shape, model->dropout),
                               (int64_t)fmin(held_bytes, 0x1p55));
     row.scale = SCALE_SQUARE;
     return row;

@@ -22,7 +22,7 @@ Row linear_row(const TrainingPlan *plan, const char *name, Linear linear, int64_
     return row;
 }
 
-/* It holds the norm's input and, in the GPT family (the one without gates), a dropout mask. */
+/* It holds the norm's input and, with dropout, a mask of one byte a value. */
 Row norm_row(const TrainingPlan *plan, const char *name)
 {
     const double forward_passes = 2 + 3.5;          /* norm; residual sum with dropout */
@@ -31,7 +31,7 @@ Row norm_row(const TrainingPlan *plan, const char *name)
     PassTimes times =
         streaming_times(plan->gpu, forward_passes * (double)bytes, backward_passes * (double)bytes);
     times = times_sum(times, (PassTimes){plan->gpu->kernel_ns, 3 * plan->gpu->kernel_ns, 0});
-    return timed_row(name, times, bytes + (plan->recipe.model.gated_mlp ? 0 : bytes / 2));
+    return timed_row(name, times, bytes + (plan->recipe.model.dropout ? bytes / 2 : 0));
 }
 
 Linear layer_linear(const TrainingPlan *plan, int64_t inputs, int64_t outputs)

@@ -23,6 +23,8 @@ const Setting GENERATE_FLAGS[] = {
      .help = "vocabulary size, which is padded to a multiple of 128 x tp (default 50257)"},
     {"tied-embeddings", SETTING_TEXT, AT(recipe.model.words.tied_embeddings),
      .help = "the output layer shares the embedding's weights"},
+    {"dropout", SETTING_TEXT, AT(recipe.model.words.dropout),
+     .help = "train with dropout, whose masks take memory (default: unless --gated-mlp)"},
     {"seq", NUMBER(recipe.model.seq, 1 << 24),
      .help = "tokens in a sequence (default: the model's, or 2048)"},
     {"experts", SETTING_TEXT, AT(recipe.model.words.experts), .placeholder = "N",

@@ -8,14 +8,14 @@ enum { DEFAULT_VOCAB = 50257, DEFAULT_SEQ = 2048 };
 
 /* Shape flags for which 0 or false overrides a model. They are text so that NULL is "not given". */
 typedef struct {
-    const char *experts, *topk, *gated_mlp, *tied_embeddings;
+    const char *experts, *topk, *gated_mlp, *tied_embeddings, *dropout;
 } ShapeWords;
 
 /* A transformer's shape. A zero is "not given". */
 typedef struct {
     const char *name;
     int64_t layers, hidden, heads, kv_heads, head_size, ffn, vocab, seq;
-    bool gated_mlp, tied_embeddings, biases;
+    bool gated_mlp, tied_embeddings, biases, dropout;
     int64_t experts, topk, expert_ffn, shared_experts;
     int64_t dense_layers; /* the leading layers that have no experts */
     /* Multi-head latent attention: queries, keys and values pass through these widths. */

@@ -102,6 +102,8 @@ static bool read_run(Pool *pool, const CsvReader *csv, TrainingRun *run, Error *
     while (!training_run_is_from(run, OVERLAPS[source][0]))
         source++;
     add_pair(pool, &run->options, "overlap", OVERLAPS[source][1]);
+    if (training_run_is_from(run, "mpt")) /* its configuration's dropout rates are 0 */
+        add_pair(pool, &run->options, "dropout", "false");
     if (strstr(cell(csv, "derived"), "expert tensor parallelism 1"))
         add_pair(pool, &run->options, "expert-tp", "1");
     return csv_read_count(csv, csv_column(csv, "gpus"), &run->gpus, error) &&
