@@ -401,6 +401,17 @@ TEST(only_a_model_with_dropout_holds_its_masks)
     }
 }
 
+TEST(a_rank_holds_a_whole_key_and_value_head)
+{
+    /* With tp 4, one head for all ranks weighs on each as much as one head for each. */
+    const char *flags = SHAPE "--tp 4 --gpus 8 --kv-heads";
+    const int64_t layer = (2 + 8) * HIDDEN * HIDDEN / 4 + 2 * 64 * HIDDEN + 2 * HIDDEN;
+    for (int heads = 1; heads <= 4; heads *= 2)
+        assert_int_equal(work_at(text_format(test_pool(), "%s %d", flags, heads), 0)
+                             .bytes[GROUP_DP][COLLECTIVE_ALLREDUCE],
+                         4 * (8 * layer + 2 * HIDDEN * 4096 / 4 + HIDDEN));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -424,6 +435,7 @@ int main(void)
         cmocka_unit_test(zero_holds_one_bucket_unsharded_and_two_with_overlap),
         cmocka_unit_test(zero_2_cannot_run_ahead_of_its_reductions),
         cmocka_unit_test(only_a_model_with_dropout_holds_its_masks),
+        cmocka_unit_test(a_rank_holds_a_whole_key_and_value_head),
     };
     return test_status(cmocka_run_group_tests(tests, NULL, NULL));
 }

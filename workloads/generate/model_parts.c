@@ -200,6 +200,13 @@ static void add_experts(Builder *builder)
     add_token_gather(builder, FIELD_FORWARD);
 }
 
+/* What a rank's whole key and value head has beyond its even share. */
+static int64_t copied_kv_weights(const Model *model, int64_t tp)
+{
+    int64_t head_weights = (model->hidden + model->biases) * (model->head_size + model->value_size);
+    return tp > model->kv_heads ? head_weights - head_weights * model->kv_heads / tp : 0;
+}
+
 ModelPart layer_part(Pool *pool, const TrainingPlan *plan, bool has_experts)
 {
     Builder builder = builder_for(pool, plan);
@@ -215,7 +222,8 @@ ModelPart layer_part(Pool *pool, const TrainingPlan *plan, bool has_experts)
         add_recomputation(&builder, 0, activation_bytes(plan) / plan->token_shards);
 
     Weights weights = model_layer_weights(model, has_experts);
-    builder.part.dense_weights = weights.split / recipe->tp + weights.replicated;
+    builder.part.dense_weights =
+        weights.split / recipe->tp + copied_kv_weights(model, recipe->tp) + weights.replicated;
     builder.part.unsplit_weights = weights.replicated;
     builder.part.expert_weights = weights.experts / (recipe->ep * recipe->expert_tp);
     return builder.part;
