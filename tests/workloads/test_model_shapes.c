@@ -17,7 +17,7 @@ static const char *warnings_in(const cJSON *result)
     return text_string(&text);
 }
 
-/* ERNIE 4.5 21B, Falcon 7B, StarCoder, ChatGLM3 6B, Command R and Qwen 7B. */
+/* ERNIE 4.5 21B, Falcon 7B, StarCoder, ChatGLM3 6B, Command R, Qwen 7B and Llama 4 Scout. */
 TEST(each_family_has_its_published_size)
 {
     static const struct {
@@ -49,6 +49,12 @@ TEST(each_family_has_its_published_size)
         {7.721e9, "{\"model_type\": \"qwen\", \"hidden_size\": 4096, \"intermediate_size\": "
                   "22016, \"num_attention_heads\": 32, \"num_hidden_layers\": 32, "
                   "\"vocab_size\": 151936, \"tie_word_embeddings\": false}"},
+        /* Its 108.64 billion include a vision tower of 0.87. */
+        {107.77e9,
+         "{\"model_type\": \"llama4\", \"text_config\": {\"model_type\": \"llama4_text\", "
+         "\"hidden_size\": 5120, \"intermediate_size\": 8192, \"num_attention_heads\": 40, "
+         "\"num_key_value_heads\": 8, \"num_hidden_layers\": 48, \"num_local_experts\": 16, "
+         "\"num_experts_per_tok\": 1, \"vocab_size\": 202048}}"},
     };
     for (size_t i = 0; i < COUNT_OF(MODELS); i++) {
         const cJSON *result = collsim_json("generate --model %s --seq 128 --gpus 64 --zero 3",

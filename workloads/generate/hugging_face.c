@@ -86,6 +86,7 @@ static const Setting KEYS[] = {
 typedef struct {
     const char *name;
     bool gated, tied, biases, learned_positions, multi_query;
+    bool shared_expert;     /* one, beside the routed ones */
     bool width_counts_gate; /* intermediate_size spans both of the upward matrices */
 } Family;
 
@@ -106,6 +107,7 @@ static const Family FAMILIES[] = {
     {"gpt_bigcode", .tied = true, .biases = true, .learned_positions = true, .multi_query = true},
     {"gpt_neox", .biases = true},
     {"llama", .gated = true},
+    {"llama4_text", .gated = true, .shared_expert = true},
     {"mistral", .gated = true},
     {"mixtral", .gated = true},
     {"mpt", .tied = true},
@@ -147,6 +149,8 @@ static void apply_family(const Family *family, const cJSON *root, Config *config
     model->dropout = has_dropout(root, !model->gated_mlp);
     if (family->learned_positions)
         model->learned_positions = config->longest_seq;
+    if (family->shared_expert && model->experts)
+        model->shared_experts = 1;
     if (family->width_counts_gate)
         model->ffn /= 2;
 }
