@@ -219,6 +219,16 @@ static bool explain_no_layout(const Space *space, const Space *usual, Error *err
                      cause, text_string(&given));
 }
 
+/* Flash attention keeps no scores, so repeating it would cost time and save no memory. */
+static Values usual_recomputation(Pool *pool, const Recipe *recipe)
+{
+    Values values = {0};
+    for (int64_t value = RECOMPUTE_NONE; value <= RECOMPUTE_FULL; value++)
+        if (value != RECOMPUTE_SELECTIVE || !recipe->flash_attention)
+            array_push(pool, &values, value);
+    return values;
+}
+
 bool space_list(Pool *pool, const cs_search_request *request, const cs_options *options,
                 const Model *model, Layouts *layouts, Error *error)
 {
@@ -241,7 +251,7 @@ bool space_list(Pool *pool, const cs_search_request *request, const cs_options *
         .ep = divisors(pool, model->experts ? model->experts : 1, gpus),
         .chunks = counting(pool, 1, has_chunks ? min_i64(MOST_CHUNKS, (model->layers + 1) / 2) : 1),
         .zero = counting(pool, 0, 3),
-        .recompute = counting(pool, RECOMPUTE_NONE, RECOMPUTE_FULL),
+        .recompute = usual_recomputation(pool, &options->workload.recipe),
         .micro_batch = divisors(pool, global_batch, MOST_MICRO_BATCH),
         .has_own_expert_tp = options->workload.recipe.expert_tp > 0,
         .layouts = layouts,

@@ -214,6 +214,17 @@ TEST(unlike_batches_are_compared_by_tokens_per_second)
     assert_near(json_at(compared, "layouts.2.rank")->valuedouble, 1, 0);
 }
 
+TEST(selective_recomputation_is_tried_only_where_it_saves_memory)
+{
+    const char *job = "search " SMALL " --tp 1 --cp 1 --pp 1 --micro-batch 1 --zero 0";
+    const cJSON *both = collsim_json("%s --recompute none,selective", job);
+    assert_near(json_at(both, "layouts.0.memory_bytes")->valuedouble,
+                json_at(both, "layouts.1.memory_bytes")->valuedouble, 0);
+    assert_near(json_at(collsim_json("%s", job), "counts.layouts")->valuedouble, 2, 0);
+    assert_near(
+        json_at(collsim_json("%s --no-flash-attention", job), "counts.layouts")->valuedouble, 3, 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -227,6 +238,7 @@ int main(void)
         cmocka_unit_test(vary_gives_each_fabric_its_own_best_layout),
         cmocka_unit_test(bad_requests_are_refused),
         cmocka_unit_test(unlike_batches_are_compared_by_tokens_per_second),
+        cmocka_unit_test(selective_recomputation_is_tried_only_where_it_saves_memory),
     };
     return test_status(cmocka_run_group_tests(tests, NULL, NULL));
 }
