@@ -121,6 +121,29 @@ TEST(unlike_numbers_of_gpus_do_not_compete)
     }
 }
 
+TEST(a_steady_but_tiny_difference_is_a_tie)
+{
+    /* A ring of two takes 2 x (2 latencies + 10 ms): 0.02% and 2% more. */
+    const char *words = "sweep --bench allreduce --gpus 2 --cluster ideal --algo ring --size 1GB "
+                        "--vary nic.latency=1us,2us,101us";
+    for (int seeds = 1; seeds <= 3; seeds += 2) {
+        const cJSON *result =
+            sweep_json(text_format(test_pool(), "tiny%d", seeds),
+                       text_format(test_pool(), "%s --vary seed=1..%d", words, seeds));
+        assert_near(json_number(json_at(result, "ranking.1"), "over_best"), 1.0002, 1e-5);
+        assert_near(json_number(json_at(result, "ranking.1"), "tied_with"), 1, 0);
+        assert_null(json_member(json_at(result, "ranking.2"), "tied_with"));
+    }
+}
+
+TEST(unlike_models_do_not_compete)
+{
+    const cJSON *result =
+        sweep_json("gates", "sweep --model llama3-8b --layers 2 --gpus 2 --global-batch 2 "
+                            "--vary gated-mlp=true,false --vary tp=1,2");
+    assert_near(json_number(json_at(result, "ranking.2"), "rank"), 1, 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -132,6 +155,8 @@ int main(void)
         cmocka_unit_test(the_page_draws_every_view_and_keeps_text_as_text),
         cmocka_unit_test(unlike_steps_are_ranked_by_tokens_per_second),
         cmocka_unit_test(unlike_numbers_of_gpus_do_not_compete),
+        cmocka_unit_test(a_steady_but_tiny_difference_is_a_tie),
+        cmocka_unit_test(unlike_models_do_not_compete),
     };
     return test_status(cmocka_run_group_tests(tests, NULL, NULL));
 }

@@ -9,6 +9,8 @@
 #include <string.h>
 
 #define CONFIDENCE 0.95
+/* Less than this shows as +0.0%, and is no ground for a choice however steady it is. */
+#define LEAST_TELLING_SHARE 0.0005
 
 static const Row *seed_row(const Ranking *ranking, const Choice *choice, size_t seed)
 {
@@ -56,6 +58,8 @@ static bool compete(const Choice *one, const Choice *other)
 static bool are_tied(const Ranking *ranking, const Choice *one, const Choice *other,
                      double *differences)
 {
+    if (fabs(cost_of(one) - cost_of(other)) <= LEAST_TELLING_SHARE * cost_of(other))
+        return true;
     size_t count = 0;
     for (size_t seed = 0; seed < ranking->seed_count; seed++) {
         const Row *first = seed_row(ranking, one, seed);
@@ -65,7 +69,7 @@ static bool are_tied(const Ranking *ranking, const Choice *one, const Choice *ot
                 (double)first->time_ns - (double)second->time_ns * (one->work / other->work);
     }
     if (count < 2)
-        return ranking->seed_count > 1 || cost_of(one) == cost_of(other);
+        return ranking->seed_count > 1;
     return fabs(gsl_stats_mean(differences, 1, count)) <= margin_of(differences, count);
 }
 
@@ -88,9 +92,24 @@ static int compare_choices(const void *left, const void *right)
 
 static void classify_axes(Ranking *ranking)
 {
-    static const char *const WORK_KEYS[] = {
-        "workload", "bench", "size",     "model", "gpus",  "global-batch", "seq",  "layers",
-        "hidden",   "heads", "kv-heads", "ffn",   "vocab", "experts",      "topk", NULL};
+    static const char *const WORK_KEYS[] = {"workload",
+                                            "bench",
+                                            "size",
+                                            "model",
+                                            "gpus",
+                                            "global-batch",
+                                            "seq",
+                                            "layers",
+                                            "hidden",
+                                            "heads",
+                                            "kv-heads",
+                                            "ffn",
+                                            "vocab",
+                                            "experts",
+                                            "topk",
+                                            "gated-mlp",
+                                            "tied-embeddings",
+                                            NULL};
     bool has_contest = false;
     for (size_t i = 0; i < ranking->plan->axes.count; i++) {
         const Key *axis = &ranking->plan->axes.items[i];
@@ -223,7 +242,7 @@ const char *ranking_remark(Pool *pool, const Ranking *ranking, const Choice *cho
                     ranking->seed_count);
     if (choice->tied_with)
         text_append(&text, "; %s rank %zu",
-                    ranking->seed_count > 1 ? "cannot be told apart from" : "the same time as",
+                    ranking->seed_count > 1 ? "cannot be told apart from" : "about the same as",
                     choice->tied_with);
     return text.length ? text.chars + strlen("; ") : "";
 }
