@@ -141,6 +141,18 @@ TEST(results_that_are_not_ours_are_left_alone)
                         "results.csv\nprecious");
 }
 
+TEST(a_typo_that_fails_every_point_does_not_use_up_the_folder)
+{
+    const char *out = scratch_path("typo");
+    assert_contains(collsim_refusal(2, "sweep --bench allreduse --gpus 8 --size 1M --out %s", out),
+                    "no point gave a time");
+    sweep_into("typo", FEW_POINTS);
+    sweep_into("fresh", FEW_POINTS);
+    assert_same_results("typo", "fresh");
+    assert_contains(collsim_refusal(2, "sweep --bench allreduce --gpus 8 --size 1M --out %s", out),
+                    "other inputs");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -153,6 +165,7 @@ int main(void)
         cmocka_unit_test(changed_inputs_are_refused_by_name),
         cmocka_unit_test(a_file_that_changes_under_a_running_sweep_stops_it),
         cmocka_unit_test(results_that_are_not_ours_are_left_alone),
+        cmocka_unit_test(a_typo_that_fails_every_point_does_not_use_up_the_folder),
     };
     return test_status(cmocka_run_group_tests(tests, run_undisturbed, NULL));
 }

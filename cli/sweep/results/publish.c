@@ -47,9 +47,10 @@ bool publish_results(const Folder *folder, const Plan *plan, const Row *rows, Di
         return false;
     const size_t *counts = ranking.status_counts;
     if (counts[ROW_OK] == 0 && counts[ROW_PENDING] == 0) {
-        error_set(error,
-                  counts[ROW_IMPOSSIBLE] == plan->point_count ? ERROR_BAD_INPUT
-                                                              : ERROR_CANNOT_FINISH,
+        bool are_all_refused = counts[ROW_IMPOSSIBLE] == plan->point_count;
+        if (are_all_refused)
+            folder_mark_all_refused(folder);
+        error_set(error, are_all_refused ? ERROR_BAD_INPUT : ERROR_CANNOT_FINISH,
                   "no point gave a time (see %s/" RESULTS_FILE "); the first: %s", folder->path,
                   rows[0].cells[CELL_REASON] ? rows[0].cells[CELL_REASON] : "");
         return false;

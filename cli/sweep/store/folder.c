@@ -101,6 +101,12 @@ bool folder_check_plan(Pool *pool, const char *path, const char *plan_json, Erro
                      path, what_differs(pool, &stored, plan_json));
 }
 
+bool is_rows_file(const char *name)
+{
+    const char *dot = strrchr(name, '.');
+    return dot && strcmp(dot, ROWS_SUFFIX) == 0;
+}
+
 static bool check_results_are_ours(Pool *pool, const char *path, Error *error)
 {
     for (size_t i = 0; i < COUNT_OF(RESULT_FILES); i++)
@@ -111,6 +117,37 @@ static bool check_results_are_ours(Pool *pool, const char *path, Error *error)
                              "--out, or move that file",
                              path, RESULT_FILES[i]);
     return true;
+}
+
+static const char *refusal_mark_path(const Folder *folder)
+{
+    return text_format(folder->pool, "%s/journal/all-refused", folder->path);
+}
+
+void folder_mark_all_refused(const Folder *folder)
+{
+    int mark = open(refusal_mark_path(folder), O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
+    if (mark >= 0)
+        close(mark);
+}
+
+/* The mark goes last, so that a process killed on the way leaves the rest to the next. */
+static void clear_if_all_refused(const Folder *folder)
+{
+    Pool *pool = folder->pool;
+    if (access(refusal_mark_path(folder), F_OK) != 0)
+        return;
+    DIR *entries = opendir(text_format(pool, "%s/journal", folder->path));
+    if (!entries)
+        return;
+    for (const struct dirent *entry; (entry = readdir(entries));)
+        if (is_rows_file(entry->d_name))
+            unlinkat(dirfd(entries), entry->d_name, 0);
+    closedir(entries);
+    for (size_t i = 0; i < COUNT_OF(RESULT_FILES); i++)
+        unlink(text_format(pool, "%s/%s", folder->path, RESULT_FILES[i]));
+    unlink(plan_path(pool, folder->path));
+    unlink(refusal_mark_path(folder));
 }
 
 static bool store_or_check_plan(const Folder *folder, const char *plan_json, Error *error)
@@ -152,9 +189,13 @@ Folder *folder_open(Pool *pool, const char *path, const char *plan_json, Shard s
         return NULL;
     }
     pool_adopt(pool, folder, close_folder);
-    return lock_shard(folder, shard, error) && store_or_check_plan(folder, plan_json, error)
-               ? folder
-               : NULL;
+    if (!lock_shard(folder, shard, error))
+        return NULL;
+    /* Only a whole sweep has the folder to itself. */
+    Error ignored;
+    if (shard.count == 0 && !folder_check_plan(pool, path, plan_json, &ignored))
+        clear_if_all_refused(folder);
+    return store_or_check_plan(folder, plan_json, error) ? folder : NULL;
 }
 
 bool folder_read_plan(const char *path, Plan *plan, const char **plan_json, Error *error)

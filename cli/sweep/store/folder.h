@@ -10,6 +10,7 @@
 #define RESULTS_FILE "results.csv"
 #define RANKING_FILE "ranking.csv"
 #define PAGE_FILE "report.html"
+#define ROWS_SUFFIX ".jsonl"
 
 /* Part `number` of `count`, from 1; a count of 0 is the whole sweep. */
 typedef struct {
@@ -40,6 +41,12 @@ bool folder_read_plan(const char *path, Plan *plan, const char **plan_json, Erro
 
 /* Refuses a folder whose plan is not this one, and says what differs. */
 bool folder_check_plan(Pool *pool, const char *path, const char *plan_json, Error *error);
+
+/* Of the names in journal/. */
+bool is_rows_file(const char *name);
+
+/* Nothing here is worth keeping, so a sweep with other inputs may take the folder over. */
+void folder_mark_all_refused(const Folder *folder);
 
 /* Waits until no other shard is writing results, and holds them off until the folder is closed. */
 void folder_claim_results(const Folder *folder);

@@ -9,8 +9,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#define SUFFIX ".jsonl"
-
 struct Journal {
     const Folder *folder;
     const char *path;
@@ -67,8 +65,7 @@ bool journal_load(Pool *pool, const char *path, uint64_t plan_id, Row *rows, siz
                          folder, strerror(errno));
     pool_adopt(pool, entries, close_entries);
     for (const struct dirent *entry; (entry = readdir(entries));) {
-        const char *dot = strrchr(entry->d_name, '.');
-        if (dot && strcmp(dot, SUFFIX) == 0 &&
+        if (is_rows_file(entry->d_name) &&
             !load_file(pool, text_format(pool, "%s/%s", folder, entry->d_name), plan_id, rows,
                        point_count, error))
             return false;
@@ -110,7 +107,7 @@ Journal *journal_open(const Folder *folder, Shard shard, Error *error)
     const char *part =
         shard.count ? text_format(pool, "-%" PRId64 "-of-%" PRId64, shard.number, shard.count) : "";
     journal->folder = folder;
-    journal->path = text_format(pool, "%s/journal/rows%s" SUFFIX, folder->path, part);
+    journal->path = text_format(pool, "%s/journal/rows%s" ROWS_SUFFIX, folder->path, part);
     journal->fd = open(journal->path, O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
     if (journal->fd < 0) {
         cannot_store(journal, error);
