@@ -3,6 +3,7 @@
 #include "workloads/gaps.h"
 #include "workloads/job/routines.h"
 #include "workloads/timed_gpu.h"
+#include "workloads/unmet_flags.h"
 
 /* Each is about a gigabyte. */
 enum { MOST_ROUTINES = 40000000, MOST_OPS = 30000000 };
@@ -98,6 +99,7 @@ BuiltWorkload *workload_build(Pool *pool, const Workload *workload, const Worklo
     if (!make_job(pool, built, error))
         return NULL;
     gaps_warn(pool, &built->script);
+    unmet_flags_warn(pool, options, &built->script);
     timed_gpu_compare(pool, workload, &built->gpu, &built->script.warnings);
     built->memory =
         memory_measure(pool, &built->script, &built->stages, &built->uneven, &built->gpu);

@@ -1,16 +1,32 @@
 /* Picks the reader for a workload file. */
 #include "sim/base/file_kind.h"
+#include "sim/base/quantity.h"
 #include "workloads/format/physical_log.h"
 #include "workloads/format/reader.h"
 #include "workloads/format/unit_check.h"
 #include "workloads/workload.h"
+
+static bool check_log_unit(const Workload *log, const char *flag_unit, Error *error)
+{
+    int64_t flag_ns = log->unit_ns;
+    if (flag_unit && !parse_time_unit(flag_unit, &flag_ns, error))
+        return failed_in(error, "--time-unit");
+    return flag_ns == log->unit_ns ||
+           bad_input(
+               error,
+               "%s:1: a physical log's times are in ms, but --time-unit says %s; drop the flag",
+               log->path, flag_unit);
+}
 
 Workload *workload_parse(Pool *pool, TextFile *file, const WorkloadOptions *options, Error *error)
 {
     Workload *workload = pool_new(pool, Workload);
     workload->path = file->path = text_copy(pool, file->path);
     if (is_physical_log(file))
-        return physical_log_parse(pool, file, workload, error) ? workload : NULL;
+        return physical_log_parse(pool, file, workload, error) &&
+                       check_log_unit(workload, options->time_unit, error)
+                   ? workload
+                   : NULL;
     if (!workload_text_parse(pool, file, options->time_unit, workload, error))
         return NULL;
     warn_about_times(pool, workload);

@@ -412,6 +412,15 @@ TEST(a_rank_holds_a_whole_key_and_value_head)
                          4 * (8 * layer + 2 * HIDDEN * 4096 / 4 + HIDDEN));
 }
 
+TEST(other_chunks_than_the_files_draw_a_warning)
+{
+    const char *path = generate(MIDDLE);
+    assert_contains(warnings_of(build_file(path, (WorkloadOptions){.chunks = 2})),
+                    "again with --chunks 2");
+    assert_null(
+        strstr(warnings_of(build_file(path, (WorkloadOptions){.schedule = "gpipe"})), "chunks"));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -436,6 +445,7 @@ int main(void)
         cmocka_unit_test(zero_2_cannot_run_ahead_of_its_reductions),
         cmocka_unit_test(only_a_model_with_dropout_holds_its_masks),
         cmocka_unit_test(a_rank_holds_a_whole_key_and_value_head),
+        cmocka_unit_test(other_chunks_than_the_files_draw_a_warning),
     };
     return test_status(cmocka_run_group_tests(tests, NULL, NULL));
 }

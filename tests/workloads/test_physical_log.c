@@ -88,6 +88,18 @@ TEST(every_shipped_log_is_read)
     }
 }
 
+TEST(flags_that_a_log_cannot_follow_do_not_pass_in_silence)
+{
+    const char *text = COLUMNS END REDUCE("2") END;
+    assert_contains(refusal_of_text(text, (WorkloadOptions){.time_unit = "us"}), "are in ms");
+    assert_null(
+        strstr(warnings_of(build_text(text, (WorkloadOptions){.time_unit = "ms"})), "no effect"));
+    const WorkloadOptions unmet[] = {
+        {.repair = true}, {.schedule = "gpipe"}, {.chunks = 2}, {.seq_spread = "10%"}};
+    for (size_t i = 0; i < COUNT_OF(unmet); i++)
+        assert_contains(warnings_of(build_text(text, unmet[i])), "has no effect");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -96,6 +108,7 @@ int main(void)
         cmocka_unit_test(broken_logs_are_refused),
         cmocka_unit_test(the_zero3_log_moves_its_known_bytes),
         cmocka_unit_test(every_shipped_log_is_read),
+        cmocka_unit_test(flags_that_a_log_cannot_follow_do_not_pass_in_silence),
     };
     return test_status(cmocka_run_group_tests(tests, NULL, NULL));
 }
