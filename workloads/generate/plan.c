@@ -2,6 +2,7 @@
 
 #include "sim/base/ticks.h"
 #include "workloads/file.h"
+#include "workloads/generate/model.h"
 #include "workloads/stages.h"
 
 #include <inttypes.h>

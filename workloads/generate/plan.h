@@ -1,8 +1,9 @@
 /* A model and a layout that divides it, with every default filled in. */
 #pragma once
 
+#include "sim/base/text.h"
 #include "sim/gpu_spec.h"
-#include "workloads/generate/model.h"
+#include "workloads/generate/model_size.h"
 #include "workloads/options.h"
 #include "workloads/schedules/schedule.h"
 
