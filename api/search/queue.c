@@ -25,21 +25,21 @@ bool search_bounds_hold(const cs_options *options)
            !options->workload.expert_skew && options->iterations <= 1;
 }
 
-static bool share_a_shape(const Layout *a, const Layout *b)
+static bool share_a_shape(const SearchLayout *a, const SearchLayout *b)
 {
     return a->tp == b->tp && a->cp == b->cp && a->pp == b->pp && a->ep == b->ep &&
            a->chunks == b->chunks;
 }
 
 typedef struct {
-    const Layout *layout;
+    const SearchLayout *layout;
     bool divides;
     FirstBound bound;
 } Known;
 
 typedef ARRAY(Known) Knowns;
 
-static Known work_out(Search *search, const Layout *layout)
+static Known work_out(Search *search, const SearchLayout *layout)
 {
     const Cluster *cluster = &search->cluster->cluster;
     Pool *scratch = pool_create(search->pool);
@@ -58,12 +58,12 @@ static Known work_out(Search *search, const Layout *layout)
 }
 
 /* One ZeRO stage speaks for the others. `knowns` holds those of the current shape. */
-static const Known *look_up(Search *search, Knowns *knowns, const Layout *layout)
+static const Known *look_up(Search *search, Knowns *knowns, const SearchLayout *layout)
 {
     if (knowns->count > 0 && !share_a_shape(layout, knowns->items[0].layout))
         knowns->count = 0;
     for (size_t i = 0; i < knowns->count; i++) {
-        const Layout *other = knowns->items[i].layout;
+        const SearchLayout *other = knowns->items[i].layout;
         if (other->micro_batch == layout->micro_batch && other->recompute == layout->recompute)
             return &knowns->items[i];
     }
@@ -92,7 +92,7 @@ void search_fill_queue(Search *search)
     Knowns knowns = {0};
     for (size_t i = 0; i < search->layouts.count; i++) {
         search_report_progress(search, "layouts bounded", i, search->layouts.count);
-        const Layout *layout = &search->layouts.items[i];
+        const SearchLayout *layout = &search->layouts.items[i];
         const Known *known = look_up(search, &knowns, layout);
         if (known->divides)
             array_push(

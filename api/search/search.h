@@ -8,7 +8,7 @@
 #include "api/search/space.h"
 
 typedef struct {
-    const Layout *layout;
+    const SearchLayout *layout;
     int64_t memory_bytes;
     int64_t bound_ns;
     /* Once simulated. */
@@ -27,7 +27,7 @@ typedef struct {
     const cs_cluster *cluster;
     const cs_options *options;
     int64_t capacity_bytes;
-    Layouts layouts;
+    SearchLayouts layouts;
     Candidates queue;   /* by first_bound_ns */
     Candidates best;    /* fastest first */
     Candidate smallest; /* of those that are too big */

@@ -24,7 +24,7 @@ static void put_layout(const Search *search, const Candidate *candidate, JsonWri
                        TextList *warnings)
 {
     Pool *pool = search->pool;
-    const Layout *layout = candidate->layout;
+    const SearchLayout *layout = candidate->layout;
     const cJSON *summary = parse_summary(pool, candidate);
     cs_options options = layout_options(search->options, layout);
     TrainingPlan plan;

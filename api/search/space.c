@@ -19,7 +19,7 @@ typedef struct {
     int64_t gpus, global_batch, layers;
     Values tp, cp, pp, ep, chunks, zero, recompute, micro_batch;
     bool has_own_expert_tp; /* experts may then have replicas where the rest has none */
-    Layouts *layouts;
+    SearchLayouts *layouts;
 } Space;
 
 static int compare_values(const void *left, const void *right)
@@ -81,7 +81,7 @@ static bool take_list(Pool *pool, const char *flag, const char *list, Values *va
     return true;
 }
 
-static bool are_chunks_usual(const Space *space, const Layout *layout, int64_t micro_batches)
+static bool are_chunks_usual(const Space *space, const SearchLayout *layout, int64_t micro_batches)
 {
     if (layout->chunks == 1)
         return true;
@@ -94,7 +94,7 @@ static bool are_chunks_usual(const Space *space, const Layout *layout, int64_t m
 }
 
 /* With one replica there is nothing to shard, and in a pipeline ZeRO 2 runs as ZeRO 1. */
-static bool is_zero_distinct(const Space *space, const Layout *layout, int64_t dp)
+static bool is_zero_distinct(const Space *space, const SearchLayout *layout, int64_t dp)
 {
     if (space->request->zero)
         return true;
@@ -102,7 +102,7 @@ static bool is_zero_distinct(const Space *space, const Layout *layout, int64_t d
     return has_replicas ? layout->zero != 2 || layout->pp == 1 : layout->zero == 0;
 }
 
-static void add_micro_batches(const Space *space, Layout layout, int64_t dp)
+static void add_micro_batches(const Space *space, SearchLayout layout, int64_t dp)
 {
     for (size_t i = 0; i < space->micro_batch.count; i++) {
         layout.micro_batch = space->micro_batch.items[i];
@@ -113,7 +113,7 @@ static void add_micro_batches(const Space *space, Layout layout, int64_t dp)
     }
 }
 
-static void add_variants(const Space *space, Layout layout, int64_t dp)
+static void add_variants(const Space *space, SearchLayout layout, int64_t dp)
 {
     size_t count =
         space->ep.count * space->chunks.count * space->zero.count * space->recompute.count;
@@ -135,7 +135,7 @@ static void add_shapes(const Space *space)
     for (size_t t = 0; t < space->tp.count; t++) {
         for (size_t c = 0; c < space->cp.count; c++) {
             for (size_t p = 0; p < space->pp.count; p++) {
-                Layout layout = {
+                SearchLayout layout = {
                     .tp = space->tp.items[t], .cp = space->cp.items[c], .pp = space->pp.items[p]};
                 if (space->gpus % (layout.tp * layout.cp) != 0 ||
                     space->gpus / (layout.tp * layout.cp) % layout.pp != 0)
@@ -165,7 +165,7 @@ static bool take_lists(Space *space, Error *error)
 static Space with_no_layouts(const Space *space)
 {
     Space copy = *space;
-    copy.layouts = pool_new(space->pool, Layouts);
+    copy.layouts = pool_new(space->pool, SearchLayouts);
     return copy;
 }
 
@@ -230,7 +230,7 @@ static Values usual_recomputation(Pool *pool, const Recipe *recipe)
 }
 
 bool space_list(Pool *pool, const cs_search_request *request, const cs_options *options,
-                const Model *model, Layouts *layouts, Error *error)
+                const Model *model, SearchLayouts *layouts, Error *error)
 {
     int64_t gpus = options->workload.gpus;
     int64_t global_batch = options->workload.recipe.global_batch;
@@ -264,44 +264,4 @@ bool space_list(Pool *pool, const cs_search_request *request, const cs_options *
         return bad_input(error, "there are over %s layouts; narrow them with --tp, --cp or --pp",
                          format_count(MOST_LAYOUTS).text);
     return layouts->count > 0 || explain_no_layout(&space, &usual, error);
-}
-
-cs_options layout_options(const cs_options *shared, const Layout *layout)
-{
-    cs_options options = *shared;
-    options.progress = (Progress){0}; /* a cancelled run would pass for a layout that cannot run */
-    Recipe *recipe = &options.workload.recipe;
-    recipe->tp = layout->tp;
-    recipe->cp = layout->cp;
-    recipe->pp = layout->pp;
-    recipe->ep = layout->ep;
-    recipe->zero = layout->zero;
-    recipe->recompute = layout->recompute;
-    recipe->micro_batch = layout->micro_batch;
-    options.workload.chunks = layout->chunks;
-    return options;
-}
-
-const char *layout_flags(Pool *pool, const Layout *layout)
-{
-    return text_format(pool,
-                       "--tp %" PRId64 " --cp %" PRId64 " --pp %" PRId64 " --chunks %" PRId64
-                       " --ep %" PRId64 " --micro-batch %" PRId64 " --recompute %s --zero %" PRId64,
-                       layout->tp, layout->cp, layout->pp, layout->chunks, layout->ep,
-                       layout->micro_batch, RECOMPUTE_NAMES[layout->recompute], layout->zero);
-}
-
-const char *complete_layout_flags(Pool *pool, const cs_options *shared, const Layout *layout)
-{
-    const Recipe *recipe = &shared->workload.recipe;
-    Text flags = {.pool = pool};
-    text_append(&flags, "%s", layout_flags(pool, layout));
-    if (recipe->expert_tp > 0)
-        text_append(&flags, " --expert-tp %" PRId64, recipe->expert_tp);
-    if (shared->workload.schedule)
-        text_append(&flags, " --schedule %s", shared->workload.schedule);
-    text_append(&flags, " --precision %s --overlap %s%s%s", PRECISION_NAMES[recipe->precision],
-                OVERLAP_NAMES[recipe->overlap], recipe->flash_attention ? " --flash-attention" : "",
-                recipe->sequence_parallel ? " --sequence-parallel" : "");
-    return text_string(&flags);
 }
