@@ -52,6 +52,8 @@ TEST(doubtful_rankings_say_so)
     assert_contains(
         sweep_into("batches", "sweep --model gpt3-13b --layers 2 --gpus 8 --vary tp=1,2").err,
         "different numbers of tokens");
+    assert_contains(sweep_into("replicas", "sweep tests/cases/pipeline.txt --vary gpus=4,8").err,
+                    "a larger global batch");
     const cJSON *result =
         sweep_json("memory", "sweep --model gpt3-13b --gpus 8 --tp 4 --micro-batch 4 "
                              "--global-batch 8 --vary recompute=none,full");

@@ -145,5 +145,11 @@ void findings_add_warnings(Pool *pool, Ranking *ranking)
             plan->subject == SUBJECT_MODEL && !plan_find(plan, "global-batch")
                 ? "; --global-batch makes their steps alike"
                 : "");
+    const Key *gpus = keys_find(&plan->axes, "gpus");
+    if (plan->subject == SUBJECT_WORKLOAD && gpus && gpus->values.count > 1 &&
+        !ranking->work_axes && !ranking->is_by_tokens)
+        text_list_note(pool, &ranking->warnings,
+                       "more GPUs take a larger global batch, so the shortest step need not train "
+                       "the fastest");
     add_point_warnings(pool, ranking);
 }
