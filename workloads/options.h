@@ -10,8 +10,8 @@
 /* Zeroed, it holds the defaults. */
 typedef struct {
     int64_t gpus; /* 0: as the file says */
-    RankOrder order;
     const char *time_unit;
+    RankOrder order;
     bool literal;
     bool repair;
     const char *schedule;   /* NULL: as the file says, or else 1F1B */

@@ -405,7 +405,7 @@ TEST(a_rank_holds_a_whole_key_and_value_head)
 {
     /* With tp 4, one head for all ranks weighs on each as much as one head for each. */
     const char *flags = SHAPE "--tp 4 --gpus 8 --kv-heads";
-    const int64_t layer = (2 + 8) * HIDDEN * HIDDEN / 4 + 2 * 64 * HIDDEN + 2 * HIDDEN;
+    const int64_t layer = (2 + 8) * HIDDEN * HIDDEN / 4 + HIDDEN * 2 * 64 + 2 * HIDDEN;
     for (int heads = 1; heads <= 4; heads *= 2)
         assert_int_equal(work_at(text_format(test_pool(), "%s %d", flags, heads), 0)
                              .bytes[GROUP_DP][COLLECTIVE_ALLREDUCE],
