@@ -66,10 +66,21 @@ static double storing_share(Collective collective)
     return collective == COLLECTIVE_ALLGATHER || collective == COLLECTIVE_BROADCAST ? 1 : 0;
 }
 
-static double channel_ns_per_byte(const ProtocolCosts *costs, Kernel kernel, Collective collective)
+/* On two nodes a tree's busiest GPU loads its own data and two inputs, and stores one sum. On more
+ * it has a third input. The rates of LL and LL128 are fitted to both kinds of tree as they are. */
+static double third_input_factor(const Group *group, const Choice *choice)
 {
+    bool has_third = choice->algorithm->kernel == KERNEL_TREE && group->island_count > 2 &&
+                     group->largest_island > 1;
+    return has_third && choice->protocol == PROTOCOL_SIMPLE ? 5.0 / 4 : 1;
+}
+
+static double channel_ns_per_byte(const Group *group, const Choice *choice, Collective collective)
+{
+    const ProtocolCosts *costs = &group->cluster->nccl.protocol[choice->protocol];
+    Kernel kernel = choice->algorithm->kernel;
     if (kernel != KERNEL_RING && kernel != KERNEL_PAT)
-        return 1 / costs->tree_bytes_per_ns;
+        return third_input_factor(group, choice) / costs->tree_bytes_per_ns;
     return (1 + storing_share(collective) * (costs->store_factor - 1)) / costs->ring_bytes_per_ns;
 }
 
@@ -111,7 +122,7 @@ Pacing pacing_for(const Group *group, const Call *call, const Choice *choice,
         pacing.switch_slice_ns = nccl->nvls.chunk_ns / pieces;
         return pacing;
     }
-    pacing.channel_ns_per_byte = channel_ns_per_byte(costs, kernel, call->collective) *
+    pacing.channel_ns_per_byte = channel_ns_per_byte(group, choice, call->collective) *
                                  nccl_pass_padding(choice->protocol, chunk_bytes / posts);
     pacing.slice_ns = costs->slice_ns;
     if (pattern->shape == SHAPE_RING) {

@@ -50,6 +50,15 @@ TEST(trees_of_many_nodes_stay_below_rings)
     }
 }
 
+/* Snellius (odissei-benchmarks/nccl-tests) takes 48.27 ms, on a tree of eight channels. */
+TEST(a_tree_between_two_hopper_nodes_is_as_fast_as_measured)
+{
+    assert_within_share(time_us("allreduce --gpus 8 --set node.gpus=4 --set node.nics=4 "
+                                "--set node.interconnect=nvlink-mesh --set nic.bandwidth=200Gb/s",
+                                "4G"),
+                        48267, 0.03);
+}
+
 TEST(small_messages_use_fewer_channels)
 {
     static const struct {
@@ -148,6 +157,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(presets_reach_their_published_peaks),
         cmocka_unit_test(trees_of_many_nodes_stay_below_rings),
+        cmocka_unit_test(a_tree_between_two_hopper_nodes_is_as_fast_as_measured),
         cmocka_unit_test(small_messages_use_fewer_channels),
         cmocka_unit_test(flags_in_the_data_take_their_share_of_the_link),
         cmocka_unit_test(channels_limit_the_rate),

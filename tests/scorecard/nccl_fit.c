@@ -18,7 +18,8 @@ typedef struct {
     double spread;
 } Estimate;
 
-/* The trees' rates follow the limits in NCCL's own tuner, since few series reach them. */
+/* Few scored series reach the trees' rates. LL's and LL128's follow the limits in NCCL's own tuner.
+ * Simple's comes from two unscored Hopper machines, whose trees move 90 GB/s on eight channels. */
 static const Estimate OF_A_GENERATION[] = {
     {"nvlink.efficiency", 0.8, 0.05},
     {"nccl.launch", 6000, 0.4},
@@ -38,7 +39,7 @@ static const Estimate OF_A_GENERATION[] = {
     {"nccl.simple.hop", 2500, 0.6},
     {"nccl.simple.slice", 2000, 0.6},
     {"nccl.simple.ring_rate", 13, 0.3},
-    {"nccl.simple.tree_rate", 5.3, 0.3},
+    {"nccl.simple.tree_rate", 6.7, 0.3},
     {"nccl.simple.copy_rate", 13, 0.3},
     {"nccl.simple.store_factor", 1.05, 0.1},
     {"nccl.nvls.startup", 25000, 0.4},
