@@ -32,6 +32,12 @@ static double uneven_channels_ns(const Group *group, const Call *call, const Cho
     return ns_per_byte * (double)call->bytes / group->cluster->nccl.p2p.efficiency;
 }
 
+static double channel_window_bytes(const Group *group, const Call *call, const Choice *choice)
+{
+    int64_t credits = group->cluster->nccl.network.credits;
+    return credits ? (double)credits * nccl_slot_bytes(group, call, choice) : 0;
+}
+
 static Pacing p2p_pacing(const Group *group, const Call *call, const Choice *choice,
                          const Pattern *pattern)
 {
@@ -55,6 +61,7 @@ static Pacing p2p_pacing(const Group *group, const Call *call, const Choice *cho
         .least_network_slice_ns = remote_peers * costs->network.peer_ns,
         .network_serial_share = 1,
         .network_channel_ns_per_byte = 1 / (choice->channels * costs->network.p2p_bytes_per_ns),
+        .window_bytes = choice->channels * channel_window_bytes(group, call, choice),
     };
 }
 
@@ -111,7 +118,8 @@ Pacing pacing_for(const Group *group, const Call *call, const Choice *choice,
                      .startup_ns = nccl->launch_ns + costs->startup_ns,
                      .hop_ns = costs->hop_ns,
                      .network_hop_ns = costs->network_hop_ns,
-                     .network_serial_share = nccl->network.serial_share};
+                     .network_serial_share = nccl->network.serial_share,
+                     .window_bytes = channel_window_bytes(group, call, choice)};
     bool is_nvls = kernel == KERNEL_NVLS || kernel == KERNEL_NVLS_TREE;
     /* The proxy posts each slice of a Simple ring, but otherwise only whole chunks. */
     double posts = choice->protocol == PROTOCOL_SIMPLE && !is_nvls ? pieces : 1;
@@ -163,14 +171,24 @@ double pacing_latency_ns(const Pacing *pacing, const PatternEdge *edge)
     return edge->latency_ns + (edge->touches_switch ? hop_ns / 2 : hop_ns);
 }
 
+/* Over the whole call. The first window goes at once, and each further one a round trip later. */
+static double credit_wait_ns(const Pacing *pacing, const PatternEdge *edge, int64_t call_bytes)
+{
+    return ((double)call_bytes * edge->share / pacing->window_bytes - 1) * 2 * edge->latency_ns;
+}
+
 double pacing_least_slice_ns(const Pacing *pacing, const PatternEdge *edge, int64_t call_bytes)
 {
     double slice_bytes = (double)call_bytes * edge->share / (double)pacing->slice_count;
-    double least_ns =
-        fmax(pacing->slice_ns + slice_bytes * pacing->channel_ns_per_byte, pacing->least_slice_ns);
+    double least_ns = larger(pacing->slice_ns + slice_bytes * pacing->channel_ns_per_byte,
+                             pacing->least_slice_ns);
     double link_ns = edge->ns_per_byte * (double)call_bytes / (double)pacing->slice_count;
     if (!edge->crosses_network)
         return pacing->switch_slice_ns > 0 ? pacing->switch_slice_ns + link_ns : least_ns;
-    least_ns = fmax(least_ns, slice_bytes * pacing->network_channel_ns_per_byte);
-    return fmax(least_ns, pacing->least_network_slice_ns + pacing->network_serial_share * link_ns);
+    least_ns = larger(least_ns, slice_bytes * pacing->network_channel_ns_per_byte);
+    if (pacing->window_bytes > 0)
+        least_ns = larger(least_ns,
+                          credit_wait_ns(pacing, edge, call_bytes) / (double)pacing->slice_count);
+    return larger(least_ns,
+                  pacing->least_network_slice_ns + pacing->network_serial_share * link_ns);
 }

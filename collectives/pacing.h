@@ -25,6 +25,7 @@ typedef struct {
     double least_network_slice_ns;
     double network_serial_share;
     double network_channel_ns_per_byte; /* and a channel is no faster there than this */
+    double window_bytes; /* what an edge may have unacknowledged there; 0 for no limit */
 } Pacing;
 
 Pacing pacing_for(const Group *group, const Call *call, const Choice *choice,

@@ -20,11 +20,6 @@ typedef struct {
     Error error;
 } Builder;
 
-static double larger(double a, double b)
-{
-    return a > b ? a : b;
-}
-
 static bool is_switch(Vertex vertex)
 {
     return vertex.kind == VERTEX_NVSWITCH || vertex.kind == VERTEX_FABRIC_SWITCH;

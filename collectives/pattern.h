@@ -9,6 +9,12 @@
 #include "collectives/route_log.h"
 #include "sim/plan.h"
 
+/* fmax is a call into libm, which is too slow for a loop over edges. */
+static inline double larger(double a, double b)
+{
+    return a > b ? a : b;
+}
+
 typedef struct {
     int32_t from; /* vertices are numbered across the lanes */
     int32_t to;

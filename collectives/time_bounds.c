@@ -5,11 +5,6 @@ typedef struct {
     double slice_ns;
 } EdgeTime;
 
-static double larger(double a, double b)
-{
-    return a > b ? a : b;
-}
-
 static double hop_ns(const EdgeTime *edge)
 {
     return edge->latency_ns + edge->slice_ns;

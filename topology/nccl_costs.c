@@ -63,5 +63,7 @@ const Setting NCCL_COST_KEYS[] = {
     SHARE("network.serial_share", network.serial_share,
           "share of a transfer that the next posting must wait for"),
     TIME("network.peer", network.peer_ns, "the proxy thread's cost per remote peer"),
+    KEY("network.credits", SETTING_COUNT, network.credits, 0, 1 << 20, NULL,
+        "buffer slots that a sender may fill in one round trip; 8 in NCCL, 0 is no limit"),
     {0},
 };

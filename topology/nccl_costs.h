@@ -4,6 +4,8 @@
 
 #include "sim/base/setting.h"
 
+#include <stdint.h>
+
 typedef enum { PROTOCOL_LL, PROTOCOL_LL128, PROTOCOL_SIMPLE, PROTOCOL_COUNT } Protocol;
 
 /* NCCL's own rules and tuning tables go by these two. */
@@ -59,6 +61,7 @@ typedef struct {
         double p2p_bytes_per_ns;
         double serial_share;
         double peer_ns;
+        int64_t credits; /* 0: a sender never waits for room at its receiver */
     } network;
 } NcclCosts;
 

@@ -132,17 +132,24 @@ static bool is_rotating_ring(const Call *call, const Choice *choice)
            SYMMETRIC_COLLECTIVES >> call->collective & 1;
 }
 
-double nccl_chunk_bytes(const Group *group, const Call *call, const Choice *choice)
+double nccl_slot_bytes(const Group *group, const Call *call, const Choice *choice)
 {
-    enum { STEPS_PER_RING_CHUNK = 4 };
     Kernel kernel = choice->algorithm->kernel;
     double channel_bytes = (double)call->bytes / choice->channels;
+    if (kernel == KERNEL_P2P)
+        return nccl_p2p_chunk_bytes(group);
     if (kernel == KERNEL_NVLS || kernel == KERNEL_NVLS_TREE)
         return nvls_chunk_bytes(group, kernel, channel_bytes);
     if (kernel == KERNEL_TREE && choice->protocol == PROTOCOL_LL128)
         return tree_ll128_chunk_bytes(group, channel_bytes);
+    return PROTOCOLS[choice->protocol].step_bytes;
+}
+
+double nccl_chunk_bytes(const Group *group, const Call *call, const Choice *choice)
+{
+    enum { SLOTS_PER_RING_CHUNK = 4 };
     bool is_long = choice->protocol == PROTOCOL_SIMPLE && is_rotating_ring(call, choice);
-    return PROTOCOLS[choice->protocol].step_bytes * (is_long ? STEPS_PER_RING_CHUNK : 1);
+    return nccl_slot_bytes(group, call, choice) * (is_long ? SLOTS_PER_RING_CHUNK : 1);
 }
 
 int32_t nccl_pieces_per_chunk(const Call *call, const Choice *choice, double chunk_bytes)

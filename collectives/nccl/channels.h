@@ -17,6 +17,9 @@ double nccl_p2p_chunk_bytes(const Group *group);
 /* The most that one channel moves in one step of a ring or of a pipeline. */
 double nccl_chunk_bytes(const Group *group, const Call *call, const Choice *choice);
 
+/* The data in one slot of a connection's buffer. A sender needs a credit for each slot. */
+double nccl_slot_bytes(const Group *group, const Call *call, const Choice *choice);
+
 /* A receiver passes a chunk on in this many pieces, without waiting for the whole. */
 int32_t nccl_pieces_per_chunk(const Call *call, const Choice *choice, double chunk_bytes);
 

@@ -100,6 +100,33 @@ TEST(channels_limit_the_rate)
                         2 * 5, 0.01);
 }
 
+/* A channel moves 8 slots in a round trip: of 512 KiB in a ring or tree, and 128 KiB in a send. */
+TEST(credits_limit_the_rate_over_a_long_link)
+{
+#define FAR " --set sites.count=2 --set sites.latency=5ms --set nccl.network.credits=8"
+    static const struct {
+        const char *flags;
+        double slot_bytes;
+        double channels;
+    } CASES[] = {
+        {"allgather --gpus 32 --algo ring --proto simple" FAR, 512 << 10, 16},
+        {"allgather --gpus 32 --algo ring --proto simple --fidelity step" FAR, 512 << 10, 16},
+        {"allgather --gpus 32 --algo ring --proto ll" FAR, 32 << 10, 16},
+        {"broadcast --gpus 32 --algo ring --proto simple" FAR, 512 << 10, 16},
+        {"sendrecv --gpus 16" FAR, 128 << 10, 4},
+    };
+    const double round_trip_ns = 2 * 5e6;
+    for (size_t i = 0; i < COUNT_OF(CASES); i++)
+        assert_within_share(busbw_gbs(CASES[i].flags),
+                            CASES[i].channels * 8 * CASES[i].slot_bytes / round_trip_ns, 0.02);
+    /* What fits the buffers crosses once, and twice as much takes a round trip more. */
+    assert_within_share(time_us("sendrecv --gpus 16" FAR, "4M"), 5000, 0.05);
+    assert_within_share(time_us("sendrecv --gpus 16" FAR, "8M"), 15000, 0.05);
+#undef FAR
+    assert_near(time_us("allgather --gpus 32 --set nccl.network.credits=8", "1G"),
+                time_us("allgather --gpus 32", "1G"), 0);
+}
+
 TEST(a_few_bytes_take_no_longer_than_a_few_more)
 {
     static const char *const FLAGS[] = {"--algo ring --proto ll", "--algo double-tree --proto ll",
@@ -161,6 +188,7 @@ int main(void)
         cmocka_unit_test(small_messages_use_fewer_channels),
         cmocka_unit_test(flags_in_the_data_take_their_share_of_the_link),
         cmocka_unit_test(channels_limit_the_rate),
+        cmocka_unit_test(credits_limit_the_rate_over_a_long_link),
         cmocka_unit_test(a_few_bytes_take_no_longer_than_a_few_more),
         cmocka_unit_test(one_thread_launching_sets_a_floor),
         cmocka_unit_test(queued_broadcasts_fill_their_chain_once),
