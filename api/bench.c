@@ -101,13 +101,10 @@ static void put_recipe(Pool *pool, JsonWriter *json, const Cluster *cluster, con
     const CollectiveOptions *options = policy->options;
     TextList words = {0};
     text_list_note(pool, &words, "base=%s", cluster->preset);
-    Cluster base;
-    Error unused;
-    bool has_base = cluster_load(pool, cluster->preset, &base, &unused);
     const Setting *setting;
-    for (size_t i = 0; has_base && (setting = cluster_key_at(i)); i++) {
+    for (size_t i = 0; (setting = cluster_key_at(i)); i++) {
         const char *value = is_of_shape(setting) ? cluster_get(pool, cluster, setting->name) : NULL;
-        if (value && strcmp(value, cluster_get(pool, &base, setting->name)) != 0)
+        if (value && strcmp(value, cluster_get(pool, cluster->preset_values, setting->name)) != 0)
             text_list_note(pool, &words, "%s=%s", setting->name, value);
     }
     if (options->algo)

@@ -3,8 +3,6 @@
 #include "sim/base/quantity.h"
 #include "topology/placement.h"
 
-#include <strings.h>
-
 uint32_t find_nvswitch_link(const Network *local, int32_t gpu_device)
 {
     const Adjacency *links = &local->adjacency;
@@ -96,46 +94,6 @@ static bool check_sharp(const Topology *topology, Error *error)
                             "fat-tree, rail-optimized or rail-only; set it to false");
 }
 
-/* A faster NIC that changes nothing would otherwise look like a finding about the network. */
-static void warn_of_narrow_pcie(Topology *topology)
-{
-    const Node *node = &topology->nodes[0];
-    NicRange own = node->paths->own_nics[0];
-    if (topology->node_count == 1 || own.count == 0 || topology->cluster.wiring)
-        return;
-    double nic_bytes_per_ns = own.count * topology->bytes_per_ns[topology->nics[own.first].link];
-    const LocalPath *path = path_to_nic(node->paths, 0, own.first);
-    double pcie_bytes_per_ns = topology->bytes_per_ns[node->paths->links.items[path->first]];
-    if (pcie_bytes_per_ns < nic_bytes_per_ns)
-        text_list_note(topology->graph.pool, &topology->warnings,
-                       "a GPU's PCIe link carries %.4g GB/s, less than the %.4g GB/s of its NICs; "
-                       "raise pcie.bandwidth if the hardware is faster",
-                       pcie_bytes_per_ns, nic_bytes_per_ns);
-}
-
-/* Likewise a key that this fabric ignores. */
-static void warn_of_idle_keys(Topology *topology)
-{
-    const Cluster *cluster = &topology->cluster;
-    FabricKind kind = cluster->fabric.kind;
-    bool has_shape = fabric_has_shape(kind);
-    const struct {
-        bool is_idle;
-        const char *warning;
-    } keys[] = {
-        {!is_listed(cluster) && kind == FABRIC_SINGLE_SWITCH &&
-             cluster->fabric.oversubscription != 1,
-         "fabric.oversubscription has no effect on a single switch; set fabric.kind too"},
-        {!is_listed(cluster) && !has_shape && strcasecmp(cluster->fabric.shape, "auto") != 0,
-         "fabric.shape has no effect unless fabric.kind is torus or dragonfly"},
-        {cluster->fabric.routing != ROUTING_ECMP && cluster->fabric.queue_pairs > 1,
-         "fabric.queue_pairs has no effect unless fabric.routing is ecmp"},
-    };
-    for (size_t i = 0; i < COUNT_OF(keys); i++)
-        if (keys[i].is_idle)
-            text_list_note(topology->graph.pool, &topology->warnings, "%s", keys[i].warning);
-}
-
 static void prepare_links(Topology *topology, bool has_faults)
 {
     const Graph *graph = &topology->graph;
@@ -172,7 +130,6 @@ Topology *topology_build(Pool *pool, const Cluster *cluster, const Scenario *sce
         !check_sharp(topology, error))
         return NULL;
     prepare_links(topology, scenario->faults.count > 0);
-    warn_of_narrow_pcie(topology);
-    warn_of_idle_keys(topology);
+    warn_of_surprises(topology);
     return build_epochs(topology, &scenario->faults, error) ? topology : NULL;
 }

@@ -4,6 +4,9 @@
 #include "topology/fabrics/fabric.h"
 #include "topology/node_paths.h"
 
+/* The search for rings that use every direct NVLink gives up past this. */
+#define MOST_GPUS_IN_PACKED_RINGS 16
+
 typedef struct {
     int32_t first_gpu;
     int32_t first_nic;
@@ -80,6 +83,9 @@ double *achievable_rates(const Topology *topology, const double *cable_factors);
 
 /* Fills in site_reach and reach from the current capacities. */
 void find_reach(Topology *topology);
+
+/* Adds to the warnings, once the links have their rates. */
+void warn_of_surprises(Topology *topology);
 
 /* Reads the faults, and makes the epochs and pace windows. */
 bool build_epochs(Topology *topology, const TextList *texts, Error *error);

@@ -32,9 +32,10 @@ typedef struct {
     double latency_ns;
 } LinkSpec;
 
-typedef struct {
+typedef struct Cluster {
     const char *name;   /* the preset's, or the file's path */
     const char *preset; /* the one that supplied whatever the file did not */
+    const struct Cluster *preset_values;
     Library library;
     struct {
         int64_t count; /* 0: as many as the job needs */

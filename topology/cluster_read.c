@@ -191,6 +191,7 @@ static bool load(Loader *loader, const char *preset_or_path, const char *beside)
             return false;
         cluster->preset = text_format(pool, "%.*s", (int)strcspn(preset->name, "."), preset->name);
         cluster->name = cluster->preset;
+        cluster->preset_values = pool_copy(pool, cluster, 1, sizeof *cluster);
         return true;
     }
     const char *path = path_beside(pool, preset_or_path, beside);

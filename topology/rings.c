@@ -8,7 +8,7 @@
 #include <math.h>
 #include <string.h>
 
-#define MAX_GPUS 16
+#define MAX_GPUS MOST_GPUS_IN_PACKED_RINGS
 #define MAX_CYCLES 16
 #define SEARCH_STEPS 200000
 

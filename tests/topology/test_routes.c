@@ -178,14 +178,32 @@ TEST(shapes_that_cannot_hold_the_job_are_refused)
 
 TEST(a_key_that_changes_nothing_draws_a_warning)
 {
-    static const char *const KEYS[] = {"fabric.oversubscription=4", "fabric.shape=2x2",
-                                       "fabric.queue_pairs=2"};
+    static const char *const KEYS[] = {
+        "fabric.oversubscription=4", "fabric.shape=2x2",
+        "fabric.queue_pairs=2",      "sites.latency=5ms",
+        "sites.bandwidth=1Gb/s",     "roce.latency=9us",
+        "nvlink.mesh=cube",          "node.interconnect=pcie nvlink.domain_nodes=2"};
     for (size_t i = 0; i < COUNT_OF(KEYS); i++)
         assert_contains(topology_warnings(build(4, "ideal %s", KEYS[i]))->items[0],
                         "has no effect");
     assert_contains(topology_warnings(build(2, "ideal sites.count=3"))->items[0],
                     "only 2 of the 3");
     assert_contains(topology_warnings(build(4, "ideal sites.count=3"))->items[0], "one node fewer");
+}
+
+TEST(a_cluster_past_what_is_modelled_draws_a_warning)
+{
+    assert_contains(topology_warnings(build(16, "dgx-h100 sites.count=2"))->items[0],
+                    "nccl.network.credits=8");
+    assert_contains(
+        topology_warnings(build(17, "ideal node.gpus=17 node.interconnect=nvlink-mesh"))->items[0],
+        "single ring");
+    static const char *const QUIET[] = {"ideal sites.count=2",
+                                        "dgx-h100 sites.count=2 sites.latency=10us",
+                                        "dgx-h100 sites.count=2 nccl.network.credits=8",
+                                        "ideal node.gpus=16 node.interconnect=nvlink-mesh"};
+    for (size_t i = 0; i < COUNT_OF(QUIET); i++)
+        assert_int_equal(topology_warnings(build(16, "%s", QUIET[i]))->count, 0);
 }
 
 int main(void)
@@ -205,6 +223,7 @@ int main(void)
         cmocka_unit_test(links_grow_in_step_with_gpus),
         cmocka_unit_test(shapes_that_cannot_hold_the_job_are_refused),
         cmocka_unit_test(a_key_that_changes_nothing_draws_a_warning),
+        cmocka_unit_test(a_cluster_past_what_is_modelled_draws_a_warning),
     };
     return test_status(cmocka_run_group_tests(tests, NULL, NULL));
 }
