@@ -11,7 +11,19 @@ typedef struct {
     double latency_ns;
 } Arrival;
 
+/* The shortest paths between two switches. The first four fields determine the rest. */
+typedef struct {
+    int32_t from;
+    int32_t to;
+    Distance *distance;
+    const double *bytes_per_ns;
+    bool is_blocked;
+    double latency_ns;
+    ARRAY(RouteHop) hops;
+} Descent;
+
 struct RouteScratch {
+    Descent *descents;
     Search *search;
     ARRAY(Arrival) arrivals;
     ARRAY(uint32_t) onward;
@@ -62,24 +74,24 @@ static void arrive(Route *route, size_t first_pending, Arrival arrival)
     array_push(route->pool, &scratch->arrivals, arrival);
 }
 
-void trip_descend(Trip *trip, int32_t from, int32_t to, Distance *distance, const void *goal)
+/* Fills in the hops and latency of a descent. False if it meets a switch with no way onward. */
+static bool descend(const Trip *trip, Descent *descent, const void *goal)
 {
-    RouteScratch *scratch = scratch_of(trip->route);
-    scratch->arrivals.count = 0;
-    arrive(trip->route, 0, (Arrival){from, 1, trip->latency_ns});
+    RouteScratch *scratch = trip->route->scratch;
+    scratch->arrivals.count = descent->hops.count = 0;
+    descent->latency_ns = 0;
+    arrive(trip->route, 0, (Arrival){descent->from, 1, 0});
     for (size_t next = 0; next < scratch->arrivals.count; next++) {
         Arrival at = scratch->arrivals.items[next];
-        if (at.device == to) {
-            trip->latency_ns = fmax(trip->latency_ns, at.latency_ns);
+        if (at.device == descent->to) {
+            descent->latency_ns = fmax(descent->latency_ns, at.latency_ns);
             continue;
         }
-        double total_bytes_per_ns = find_onward(trip, at.device, distance, goal);
+        double total_bytes_per_ns = find_onward(trip, at.device, descent->distance, goal);
         const uint32_t *links = scratch->onward.items;
         size_t count = scratch->onward.count;
-        if (count == 0) {
-            trip->is_blocked = true;
-            return;
-        }
+        if (count == 0)
+            return false;
         if (trip->is_hashed) {
             links += hash_mix(trip->hash, (uint64_t)at.device) % count;
             count = 1;
@@ -87,11 +99,40 @@ void trip_descend(Trip *trip, int32_t from, int32_t to, Distance *distance, cons
         }
         for (size_t i = 0; i < count; i++) {
             double part = at.part * (trip->bytes_per_ns[links[i]] / total_bytes_per_ns);
-            double latency_ns = at.latency_ns + trip_load(trip, links[i], part);
+            array_push(trip->route->pool, &descent->hops, (RouteHop){links[i], part});
             arrive(trip->route, next + 1,
-                   (Arrival){link_to(trip->graph, links[i]), part, latency_ns});
+                   (Arrival){link_to(trip->graph, links[i]), part,
+                             at.latency_ns + link_pair(trip->graph, links[i])->latency_ns});
         }
     }
+    return true;
+}
+
+/* An all-to-all goes through its ranks once for each distance, and so asks many times running for
+ * the same descents: from every switch to two neighbouring ones. */
+static Descent *descent_slot(Trip *trip, int32_t from, int32_t to)
+{
+    enum { SLOTS = 4096 };
+    RouteScratch *scratch = scratch_of(trip->route);
+    if (!scratch->descents)
+        scratch->descents = pool_array(trip->route->pool, Descent, SLOTS);
+    return &scratch->descents[trip->is_hashed ? 0 : (2 * from + to % 2) % SLOTS];
+}
+
+void trip_descend(Trip *trip, int32_t from, int32_t to, Distance *distance, const void *goal)
+{
+    Descent *descent = descent_slot(trip, from, to);
+    if (trip->is_hashed || descent->from != from || descent->to != to ||
+        descent->distance != distance || descent->bytes_per_ns != trip->bytes_per_ns) {
+        *descent = (Descent){from, to, distance, trip->bytes_per_ns, .hops = descent->hops};
+        descent->is_blocked = !descend(trip, descent, goal);
+    }
+    trip->is_blocked |= descent->is_blocked;
+    if (descent->is_blocked)
+        return;
+    for (size_t i = 0; i < descent->hops.count; i++)
+        trip_load(trip, descent->hops.items[i].link, descent->hops.items[i].share);
+    trip->latency_ns += descent->latency_ns;
 }
 
 static double searched_distance(const void *search, int32_t device)
