@@ -95,6 +95,8 @@ TEST(a_dragonfly_is_cut_between_its_groups)
 TEST(sites_are_cut_at_their_long_links)
 {
     check(16, 12.5, "ideal sites.count=2 sites.bandwidth=100Gb/s");
+    check(17, 12.5, "ideal sites.count=2 sites.bandwidth=100Gb/s");
+    check(18, 4 * 12.5, "ideal sites.count=4 sites.bandwidth=100Gb/s");
     check(16, 4 * 12.5, "ideal sites.count=4 sites.bandwidth=100Gb/s fabric.kind=torus");
 }
 

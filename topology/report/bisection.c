@@ -111,6 +111,14 @@ static void copy_links(Pool *pool, const Topology *topology, unsigned kinds, Flo
     }
 }
 
+static bool is_in_first_half(const Topology *topology, int32_t island_count, int32_t gpu)
+{
+    if (topology->site_count % 2 == 0)
+        return topology->nodes[topology->gpus[gpu].node].site < topology->site_count / 2;
+    return island_count > 1 ? topology->gpus[gpu].island < island_count / 2
+                            : gpu < topology->gpu_count / 2;
+}
+
 static double flow_between_halves(Pool *parent, const Topology *topology, int32_t island_count,
                                   unsigned kinds)
 {
@@ -126,7 +134,7 @@ static double flow_between_halves(Pool *parent, const Topology *topology, int32_
     flow.path = pool_array(pool, uint32_t, count);
     for (int32_t number = 0; number < topology->gpu_count; number++) {
         const Gpu *gpu = &topology->gpus[number];
-        if (island_count > 1 ? gpu->island < island_count / 2 : number < topology->gpu_count / 2)
+        if (is_in_first_half(topology, island_count, number))
             array_push(pool, &flow.sources, gpu->device);
         else
             flow.is_sink[gpu->device] = true;
