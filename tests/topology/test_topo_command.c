@@ -16,6 +16,14 @@ TEST(counts_follow_from_the_shape)
     assert_near(json_number(collsim_json("topo"), "gpus"), 8, 0);
 }
 
+/* Local trunks are 12.8 NIC rates on 13 cables, and global ones 38.4 on 39. */
+TEST(cables_of_one_rate_are_not_shown_as_a_range)
+{
+    const char *table = run_shell("collsim topo --gpus 1024 --set fabric.kind=dragonfly").out;
+    assert_contains(table, " 49.231 ");
+    assert_null(strstr(table, "49.231 to"));
+}
+
 TEST(a_route_grows_the_cluster_to_reach_its_ends)
 {
     const cJSON *route = json_member(collsim_json("topo --cluster ideal --route 2 40"), "route");
@@ -76,6 +84,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(counts_follow_from_the_shape),
+        cmocka_unit_test(cables_of_one_rate_are_not_shown_as_a_range),
         cmocka_unit_test(a_route_grows_the_cluster_to_reach_its_ends),
         cmocka_unit_test(every_listed_link_can_be_named_in_a_fault),
         cmocka_unit_test(the_written_file_holds_the_overrides),

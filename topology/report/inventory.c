@@ -55,8 +55,11 @@ static void add_to_group(Pool *pool, const Topology *topology, Inventory *invent
         array_push(pool, &inventory->groups, (CableGroup){{one, other}, cable, 0, INFINITY, 0});
     CableGroup *group = &inventory->groups.items[at];
     group->count++;
-    group->least_bytes_per_ns = fmin(group->least_bytes_per_ns, cable->bytes_per_ns);
-    group->most_bytes_per_ns = fmax(group->most_bytes_per_ns, cable->bytes_per_ns);
+    /* Trunks of different widths can come to the same rate but for its last bits. */
+    if (cable->bytes_per_ns < group->least_bytes_per_ns * (1 - 1e-12))
+        group->least_bytes_per_ns = cable->bytes_per_ns;
+    if (cable->bytes_per_ns > group->most_bytes_per_ns * (1 + 1e-12))
+        group->most_bytes_per_ns = cable->bytes_per_ns;
 }
 
 Inventory take_inventory(Pool *pool, const Topology *topology)
