@@ -73,13 +73,23 @@ static const char *algorithm_exclusion(const GroupPlanner *planner, const Call *
                                                           : "NCCL lacks it for this collective";
 }
 
+static bool has_protocols(const GroupPlanner *planner, const Algorithm *algorithm)
+{
+    return !is_ideal(planner) &&
+           (algorithm->kernel == KERNEL_RING || algorithm->kernel == KERNEL_TREE);
+}
+
 static const char *protocol_exclusion(const GroupPlanner *planner, const Call *call,
-                                      Protocol protocol)
+                                      const Algorithm *algorithm, Protocol protocol)
 {
     const Policy *policy = planner->policy;
     if (is_ideal(planner))
         return NULL;
-    if (!(policy->protocols[call->collective] >> protocol & 1))
+    bool is_allowed = policy->protocols[call->collective] >> protocol & 1;
+    if (!is_allowed && !has_protocols(planner, algorithm))
+        return policy->options->proto ? "it has only Simple, and --proto asks for another"
+                                      : "it has only Simple, which NCCL_PROTO leaves out";
+    if (!is_allowed)
         return policy->options->proto ? "--proto asks for another" : "NCCL_PROTO leaves it out";
     if (protocol != PROTOCOL_LL128 || policy->protocols_are_chosen)
         return NULL;
@@ -101,13 +111,12 @@ static void list_candidates(const GroupPlanner *planner, const Call *call, Candi
             algorithm->refusal ? algorithm->refusal(&planner->group, call->collective) : NULL;
         const char *exclusion =
             refusal ? refusal : algorithm_exclusion(planner, call, index, forced);
-        bool has_protocols = !is_ideal(planner) &&
-                             (algorithm->kernel == KERNEL_RING || algorithm->kernel == KERNEL_TREE);
-        for (Protocol protocol = has_protocols ? PROTOCOL_LL : PROTOCOL_SIMPLE;
+        for (Protocol protocol = has_protocols(planner, algorithm) ? PROTOCOL_LL : PROTOCOL_SIMPLE;
              protocol < PROTOCOL_COUNT; protocol++)
             candidates->items[candidates->count++] = (Candidate){
                 make_choice(planner, call, algorithm, protocol),
-                exclusion ? exclusion : protocol_exclusion(planner, call, protocol), !refusal, NAN};
+                exclusion ? exclusion : protocol_exclusion(planner, call, algorithm, protocol),
+                !refusal, NAN};
     }
 }
 

@@ -10,7 +10,9 @@ static const char *refusal(const Group *group, Collective collective)
 {
     (void)collective;
     const char *reason = nvswitch_reduction_refusal(group);
-    return !reason && group->island_count < 2 ? "the group is inside one node; use nvls" : reason;
+    return !reason && group->island_count < 2
+               ? "the group is inside one node, where nvls needs no tree"
+               : reason;
 }
 
 static int32_t lane_count(const Assignment *assignment)

@@ -59,6 +59,12 @@ TEST(a_tree_between_two_hopper_nodes_is_as_fast_as_measured)
                         48267, 0.03);
 }
 
+TEST(a_protocol_that_an_algorithm_lacks_is_refused)
+{
+    assert_contains(collsim_refusal(2, "bench allreduce --gpus 8 --algo nvls --proto ll"),
+                    "it has only Simple");
+}
+
 TEST(small_messages_use_fewer_channels)
 {
     static const struct {
@@ -185,6 +191,7 @@ int main(void)
         cmocka_unit_test(presets_reach_their_published_peaks),
         cmocka_unit_test(trees_of_many_nodes_stay_below_rings),
         cmocka_unit_test(a_tree_between_two_hopper_nodes_is_as_fast_as_measured),
+        cmocka_unit_test(a_protocol_that_an_algorithm_lacks_is_refused),
         cmocka_unit_test(small_messages_use_fewer_channels),
         cmocka_unit_test(flags_in_the_data_take_their_share_of_the_link),
         cmocka_unit_test(channels_limit_the_rate),
