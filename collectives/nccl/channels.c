@@ -99,17 +99,30 @@ Choice nccl_p2p_choice(const Group *group, const NcclGraph *graph, const Call *c
     return (Choice){&DIRECT, is_ll ? PROTOCOL_LL : PROTOCOL_SIMPLE, channels, 1, pool};
 }
 
-/* Smaller chunks for smaller messages, so that the tree's pipeline still fills. */
+/* Smaller chunks for smaller messages, so that a pipeline still fills. */
+static double halved_for(double chunks, double channel_bytes, double chunk_bytes,
+                         double least_bytes)
+{
+    while (floor(channel_bytes / chunk_bytes) < chunks && chunk_bytes > least_bytes)
+        chunk_bytes /= 2;
+    return chunk_bytes;
+}
+
 static double tree_ll128_chunk_bytes(const Group *group, double channel_bytes)
 {
     double per_node = (double)group->size / group->island_count;
     double depth = (1 + ilogb(group->island_count) + per_node / 10) / per_node;
     double chunk_bytes = PROTOCOLS[PROTOCOL_LL128].step_bytes;
-    while (floor(channel_bytes / chunk_bytes) < 64 * depth && chunk_bytes > 128 * KIB)
-        chunk_bytes /= 2;
-    while (floor(channel_bytes / chunk_bytes) < 16 * depth && chunk_bytes > 32 * KIB)
-        chunk_bytes /= 2;
-    return chunk_bytes;
+    chunk_bytes = halved_for(64 * depth, channel_bytes, chunk_bytes, 128 * KIB);
+    return halved_for(16 * depth, channel_bytes, chunk_bytes, 32 * KIB);
+}
+
+static double collnet_chain_chunk_bytes(const Group *group, double channel_bytes)
+{
+    double depth = group->largest_island;
+    double chunk_bytes = halved_for(64 * depth, channel_bytes, 256 * KIB, 128 * KIB);
+    chunk_bytes = halved_for(8 * depth, channel_bytes, chunk_bytes, 64 * KIB);
+    return halved_for(depth, channel_bytes, chunk_bytes, 32 * KIB);
 }
 
 static double nvls_chunk_bytes(const Group *group, Kernel kernel, double channel_bytes)
@@ -142,6 +155,8 @@ double nccl_slot_bytes(const Group *group, const Call *call, const Choice *choic
         return nvls_chunk_bytes(group, kernel, channel_bytes);
     if (kernel == KERNEL_TREE && choice->protocol == PROTOCOL_LL128)
         return tree_ll128_chunk_bytes(group, channel_bytes);
+    if (kernel == KERNEL_COLLNET_CHAIN)
+        return collnet_chain_chunk_bytes(group, channel_bytes);
     return PROTOCOLS[choice->protocol].step_bytes;
 }
 

@@ -1,5 +1,6 @@
 /* The expected figures are the output of NCCL 2.30's own graph search and tuner. */
 #include "api/call_timer.h"
+#include "collectives/nccl/channels.h"
 #include "collectives/nccl/tuner.h"
 #include "tests/support/random_cluster.h"
 
@@ -200,6 +201,23 @@ TEST(pat_gathers_below_16_mib_on_single_gpu_nodes)
     assert_null(strstr(found, "PAT"));
 }
 
+/* By NCCL's rule for a chain of 8: 256 KiB while a channel holds 512 of them, 128 KiB while it
+ * holds 64, 64 KiB while it holds 8, and then 32 KiB. */
+TEST(a_collnet_chain_shrinks_its_chunks)
+{
+    static const int64_t CHANNEL_AND_CHUNK_KIB[][2] = {
+        {1 << 20, 256}, {512 * 256, 256}, {511 * 256, 128}, {64 * 128, 128},
+        {63 * 128, 64}, {8 * 64, 64},     {7 * 64, 32}};
+    const Group *group = &planner_on("dgx-a100 fabric.sharp=true", 32)->group;
+    Choice choice = {.algorithm = &COLLNET_CHAIN, .protocol = PROTOCOL_SIMPLE, .channels = 16};
+    for (size_t i = 0; i < COUNT_OF(CHANNEL_AND_CHUNK_KIB); i++) {
+        Call call = {.collective = COLLECTIVE_ALLREDUCE,
+                     .bytes = CHANNEL_AND_CHUNK_KIB[i][0] * 1024 * choice.channels};
+        assert_near(nccl_chunk_bytes(group, &call, &choice) / 1024,
+                    (double)CHANNEL_AND_CHUNK_KIB[i][1], 0);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -207,6 +225,7 @@ int main(void)
         cmocka_unit_test(the_model_has_nccls_latencies_and_bandwidths),
         cmocka_unit_test(auto_picks_what_nccl_picks),
         cmocka_unit_test(pat_gathers_below_16_mib_on_single_gpu_nodes),
+        cmocka_unit_test(a_collnet_chain_shrinks_its_chunks),
     };
     return test_status(cmocka_run_group_tests(tests, NULL, NULL));
 }
