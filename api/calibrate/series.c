@@ -3,7 +3,6 @@
 #include "collectives/stream_model.h"
 #include "collectives/time_bounds.h"
 
-#include <gsl/gsl_statistics_double.h>
 #include <math.h>
 #include <string.h>
 
@@ -211,15 +210,6 @@ double series_error(const Series *series, Band band)
         count++;
     }
     return count > 0 ? sum / count : NAN;
-}
-
-double series_median_error(Pool *pool, const Series *series, size_t series_count)
-{
-    ARRAY(double) errors = {0};
-    for (size_t s = 0; s < series_count; s++)
-        for (size_t i = 0; i < series[s].samples.count; i++)
-            array_push(pool, &errors, sample_error(&series[s].samples.items[i]));
-    return errors.count ? gsl_stats_median(errors.items, 1, errors.count) : NAN;
 }
 
 double series_score(const Series *series, size_t series_count, Band band)

@@ -58,7 +58,6 @@ double sample_error(const Sample *sample);
 
 /* The mean over a band, or over all sizes for BAND_COUNT; NaN if there is no such sample. */
 double series_error(const Series *series, Band band);
-double series_median_error(Pool *pool, const Series *series, size_t series_count);
 
 /* The mean of series_error over the series that have the band. */
 double series_score(const Series *series, size_t series_count, Band band);

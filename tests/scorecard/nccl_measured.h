@@ -5,6 +5,7 @@
 #include "sim/base/csv.h"
 #include "sim/base/quantity.h"
 
+#include <gsl/gsl_statistics_double.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -206,4 +207,13 @@ static inline int scorecard_main(bool (*run)(Pool *, const char *, Error *), int
         fprintf(stderr, "%s\n", error.message);
     pool_destroy(pool);
     return (int)error.kind;
+}
+
+static inline double series_median_error(Pool *pool, const Series *series, size_t series_count)
+{
+    ARRAY(double) errors = {0};
+    for (size_t s = 0; s < series_count; s++)
+        for (size_t i = 0; i < series[s].samples.count; i++)
+            array_push(pool, &errors, sample_error(&series[s].samples.items[i]));
+    return errors.count ? gsl_stats_median(errors.items, 1, errors.count) : NAN;
 }
