@@ -11,6 +11,7 @@
 
 #include <math.h>
 #include <string.h>
+#include <strings.h>
 
 enum { ELEMENT_BYTES = 4, SHARE_ALIGNMENT_BYTES = 16, MOST_SIZES = 100000 };
 
@@ -86,17 +87,20 @@ static bool put_row(JsonWriter *json, CallTimer *timer, Call call, Launching lau
     return true;
 }
 
-/* A real log does not give rates and latencies either: those are what calibrate finds. */
+/* A real log does not give rates and latencies either: those are what calibrate finds.
+ * It does not look for those between sites. */
 static bool is_of_shape(const Setting *setting)
 {
     SettingType type = setting->type;
     return strncmp(setting->name, "gpu.", strlen("gpu.")) != 0 &&
            (type == SETTING_CHOICE || type == SETTING_COUNT || type == SETTING_FLAG ||
-            type == SETTING_TEXT || strcmp(setting->name, "fabric.oversubscription") == 0);
+            type == SETTING_TEXT || strcmp(setting->name, "fabric.oversubscription") == 0 ||
+            strncmp(setting->name, "sites.", strlen("sites.")) == 0);
 }
 
 /* What calibrate must know to repeat the run, as NAME=VALUE. */
-static void put_recipe(Pool *pool, JsonWriter *json, const Cluster *cluster, const Policy *policy)
+static void put_recipe(Pool *pool, JsonWriter *json, const Cluster *cluster, const Policy *policy,
+                       const cs_options *given)
 {
     const CollectiveOptions *options = policy->options;
     TextList words = {0};
@@ -107,6 +111,10 @@ static void put_recipe(Pool *pool, JsonWriter *json, const Cluster *cluster, con
         if (value && strcmp(value, cluster_get(pool, cluster->preset_values, setting->name)) != 0)
             text_list_note(pool, &words, "%s=%s", setting->name, value);
     }
+    if (given->scenario.placement && strcasecmp(given->scenario.placement, "random") == 0)
+        text_list_note(pool, &words, "placement=random");
+    if (given->seed)
+        text_list_note(pool, &words, "seed=%lld", (long long)given->seed);
     if (options->algo)
         text_list_note(pool, &words, "algo=%s", options->algo);
     if (options->threshold_bytes)
@@ -156,7 +164,7 @@ static void *run_bench(Pool *pool, const void *argument, Error *error)
     json_put_integer(json, "iterations", launching.iterations);
     json_put_string(json, "gpu", bench->cluster->gpu.name ? bench->cluster->gpu.name : "GPU");
     summary_put_setup(json, timer->topology, bench->options, &timer->policy, NULL);
-    put_recipe(scratch, json, bench->cluster, &timer->policy);
+    put_recipe(scratch, json, bench->cluster, &timer->policy, bench->options);
     json_open_array(json, "rows");
     for (size_t i = 0; i < sizes.count; i++)
         if (!put_row(json, timer, (Call){.collective = collective, .bytes = sizes.items[i]},

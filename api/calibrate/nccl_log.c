@@ -132,6 +132,14 @@ static bool read_device(Reader *reader, Words words)
     return true;
 }
 
+/* Of placements only random, since a log must not make us open another file. */
+static bool is_option(const char *name, const char *value)
+{
+    return setting_find(COLLECTIVE_FLAGS, name) || setting_find(NCCL_VARIABLES, name) ||
+           strcasecmp(name, "seed") == 0 ||
+           (strcasecmp(name, "placement") == 0 && strcasecmp(value, "random") == 0);
+}
+
 /* Simulated: gpus=16 base=dgx-h100 node.nics=4 algo=ring */
 static bool read_simulated(Reader *reader, Words words)
 {
@@ -146,7 +154,7 @@ static bool read_simulated(Reader *reader, Words words)
             return false;
         if (strcasecmp(name, "base") == 0)
             table->preset = text_copy(reader->pool, equals + 1);
-        else if (setting_find(COLLECTIVE_FLAGS, name) || setting_find(NCCL_VARIABLES, name))
+        else if (is_option(name, equals + 1))
             add_pair(reader->pool, &table->options, name, equals + 1);
         else if (strcasecmp(name, "gpus") != 0)
             add_pair(reader->pool, &table->keys, name, equals + 1);

@@ -83,6 +83,16 @@ TEST(costs_are_recovered)
                          "allreduce --gpus 32", NULL});
 }
 
+TEST(the_log_carries_its_seed_placement_and_sites)
+{
+    check_recovery("dgx-a100 nic.bandwidth=100Gb/s fabric.kind=fat-tree fabric.leaf_ports=8 "
+                   "fabric.routing=ecmp",
+                   (const char *[]){"allgather --gpus 32 --seed 3 --placement random", NULL});
+    check_recovery(
+        "dgx-a100 nic.bandwidth=100Gb/s sites.count=2 sites.latency=20us sites.bandwidth=1600Gb/s",
+        (const char *[]){"allgather --gpus 16", NULL});
+}
+
 TEST(the_log_carries_what_was_forced)
 {
     check_recovery("dgx-h100 nccl.host_launch=20us",
@@ -189,6 +199,7 @@ int main(void)
         cmocka_unit_test(links_are_recovered),
         cmocka_unit_test(costs_are_recovered),
         cmocka_unit_test(the_log_carries_what_was_forced),
+        cmocka_unit_test(the_log_carries_its_seed_placement_and_sites),
         cmocka_unit_test(one_node_leaves_the_network_undetermined),
         cmocka_unit_test(a_key_that_is_set_is_held),
         cmocka_unit_test(a_checked_log_is_predicted_but_not_fitted),
