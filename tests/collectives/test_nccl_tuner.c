@@ -205,16 +205,15 @@ TEST(pat_gathers_below_16_mib_on_single_gpu_nodes)
  * holds 64, 64 KiB while it holds 8, and then 32 KiB. */
 TEST(a_collnet_chain_shrinks_its_chunks)
 {
-    static const int64_t CHANNEL_AND_CHUNK_KIB[][2] = {
+    static const int CHANNEL_AND_CHUNK_KIB[][2] = {
         {1 << 20, 256}, {512 * 256, 256}, {511 * 256, 128}, {64 * 128, 128},
         {63 * 128, 64}, {8 * 64, 64},     {7 * 64, 32}};
     const Group *group = &planner_on("dgx-a100 fabric.sharp=true", 32)->group;
     Choice choice = {.algorithm = &COLLNET_CHAIN, .protocol = PROTOCOL_SIMPLE, .channels = 16};
     for (size_t i = 0; i < COUNT_OF(CHANNEL_AND_CHUNK_KIB); i++) {
         Call call = {.collective = COLLECTIVE_ALLREDUCE,
-                     .bytes = CHANNEL_AND_CHUNK_KIB[i][0] * 1024 * choice.channels};
-        assert_near(nccl_chunk_bytes(group, &call, &choice) / 1024,
-                    (double)CHANNEL_AND_CHUNK_KIB[i][1], 0);
+                     .bytes = (int64_t)CHANNEL_AND_CHUNK_KIB[i][0] * 1024 * choice.channels};
+        assert_near(nccl_chunk_bytes(group, &call, &choice) / 1024, CHANNEL_AND_CHUNK_KIB[i][1], 0);
     }
 }
 
