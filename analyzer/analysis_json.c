@@ -140,6 +140,7 @@ void analysis_write_json(const Analysis *analysis, unsigned view_mask, JsonWrite
     json_put_integer(json, "format", 1);
     json_put_strings(json, "findings", &analysis->findings);
     write_culprits(&writer);
+    json_put_number(json, "overlap_slowdown", analysis->inquiry.overlap_slowdown);
     write_profile(&analysis->profile, json);
     write_stages(&writer);
     json_open_object(json, "advice");

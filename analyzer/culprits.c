@@ -1,5 +1,7 @@
 #include "analyzer/culprits.h"
 
+#include "analyzer/overlap.h"
+
 #include <gsl/gsl_cdf.h>
 #include <stdlib.h>
 
@@ -89,29 +91,54 @@ static bool keeps_peers_waiting(const Culprit *idler)
     return idler->peers_waiting_us - idler->waiting_us > (idler->own_us - idler->peers_us) / 2;
 }
 
-Inquiry find_culprits(Pool *pool, const Profile *profile)
+/* Judges each rank's work, which is its compute less what overlap costs at that slowdown. */
+static Inquiry inquire(Pool *pool, const Profile *measured, double slowdown)
 {
-    int32_t rank_count = strategy_rank_count(&profile->strategy);
-    double *scratch = pool_array(pool, double, rank_count);
-    Inquiry inquiry = {.stages = measure_stages(pool, profile)};
-    inquiry.loads = find_loads(pool, profile, inquiry.stages);
+    Pool *scratch = pool_create(pool);
+    Profile work = without_overlap_cost(scratch, measured, slowdown);
+    int32_t rank_count = strategy_rank_count(&work.strategy);
+    double *distances = pool_array(scratch, double, rank_count);
+    Inquiry inquiry = {.stages = measure_stages(pool, &work), .overlap_slowdown = slowdown};
+    inquiry.loads = find_loads(pool, &work, inquiry.stages);
     inquiry.compute_limit =
-        excess_limit(profile, &inquiry, TIME_COMPUTING, LEAST_COMPUTE_EXCESS, scratch);
-    double free_limit = excess_limit(profile, &inquiry, TIME_FREE, LEAST_FREE_EXCESS, scratch);
+        excess_limit(&work, &inquiry, TIME_COMPUTING, LEAST_COMPUTE_EXCESS, distances);
+    double free_limit = excess_limit(&work, &inquiry, TIME_FREE, LEAST_FREE_EXCESS, distances);
     for (int32_t rank = 0; rank < rank_count; rank++) {
-        const RankTimes *times = &profile->ranks[rank];
+        const RankTimes *times = &work.ranks[rank];
         StageNorm peers;
-        if (!find_peers(profile, &inquiry, rank, &peers)) {
+        if (!find_peers(&work, &inquiry, rank, &peers)) {
             inquiry.peerless_count += has_computed(times);
             continue;
         }
-        Culprit idler = accuse(rank, times, &peers, TIME_FREE);
-        if (excess_share(times, &peers, TIME_COMPUTING) > inquiry.compute_limit)
-            array_push(pool, &inquiry.culprits, accuse(rank, times, &peers, TIME_COMPUTING));
-        else if (excess_share(times, &peers, TIME_FREE) > free_limit && keeps_peers_waiting(&idler))
-            array_push(pool, &inquiry.culprits, idler);
+        bool is_slow = excess_share(times, &peers, TIME_COMPUTING) > inquiry.compute_limit;
+        bool is_idle = excess_share(times, &peers, TIME_FREE) > free_limit;
+        peers.usual_us[TIME_COMPUTING] +=
+            overlap_cost_us(&measured->ranks[rank], slowdown) / times->step_count;
+        Culprit culprit =
+            accuse(rank, &measured->ranks[rank], &peers, is_slow ? TIME_COMPUTING : TIME_FREE);
+        if (is_slow || (is_idle && keeps_peers_waiting(&culprit)))
+            array_push(pool, &inquiry.culprits, culprit);
     }
+    pool_destroy(scratch);
     if (inquiry.culprits.count > 1)
         qsort(inquiry.culprits.items, inquiry.culprits.count, sizeof(Culprit), compare_losses);
+    return inquiry;
+}
+
+Inquiry find_culprits(Pool *pool, const Profile *profile)
+{
+    bool is_known = !isnan(profile->overlap_slowdown);
+    Inquiry inquiry = inquire(
+        pool, profile, is_known ? profile->overlap_slowdown : fit_overlap_slowdown(pool, profile));
+    if (inquiry.overlap_slowdown > 0)
+        inquiry.stages = measure_stages(pool, profile);
+    /*
+     * Where all ranks wait for the same slow one, their overlap grows until their compute matches
+     * its own. That leaves nothing to fit, and looks just like a healthy run with no slowdown.
+     */
+    if (!is_known && inquiry.culprits.count == 0) {
+        Inquiry at_most = inquire(pool, profile, MOST_OVERLAP_SLOWDOWN);
+        inquiry.doubtful = at_most.culprits.count > 0 ? at_most.culprits.items : NULL;
+    }
     return inquiry;
 }

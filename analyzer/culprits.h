@@ -1,6 +1,6 @@
 /*
  * The ranks that are slow themselves. Each is held against its own pipeline stage, at its own
- * load, and only on time that is its own: waiting for others never counts.
+ * load and overlap, and only on time that is its own: waiting for others never counts.
  */
 #pragma once
 
@@ -20,8 +20,10 @@ typedef struct {
     ARRAY(Culprit) culprits; /* those that lose most time first */
     StageNorm *stages;
     Loads loads;
-    int32_t peerless_count; /* ranks alone in their stage, which cannot be judged */
-    double compute_limit;   /* the share above its peers from which a rank's compute is slow */
+    int32_t peerless_count;  /* ranks alone in their stage, which cannot be judged */
+    double compute_limit;    /* the share above its peers from which a rank's compute is slow */
+    double overlap_slowdown; /* the profile's, or else what its times point to */
+    const Culprit *doubtful; /* slow only if that is more than they show; or NULL */
 } Inquiry;
 
 Inquiry find_culprits(Pool *pool, const Profile *profile);

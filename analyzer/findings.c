@@ -1,5 +1,6 @@
 #include "analyzer/findings.h"
 
+#include "analyzer/overlap.h"
 #include "sim/base/quantity.h"
 
 static const double UNEVEN_STAGES_SHARE = 0.05;
@@ -10,8 +11,10 @@ static Formatted duration(double time_us)
     return format_duration(time_us * 1000);
 }
 
-static const char *at_its_load(const Inquiry *inquiry)
+static const char *allowances(const Inquiry *inquiry)
 {
+    if (inquiry->overlap_slowdown > 0)
+        return inquiry->loads.is_uneven ? " at the same load and overlap" : " at the same overlap";
     return inquiry->loads.is_uneven ? " at the same load" : "";
 }
 
@@ -20,7 +23,7 @@ void append_evidence(Text *text, const Inquiry *inquiry, const Culprit *culprit)
     if (culprit->cause == TIME_COMPUTING)
         text_append(text, "computes for %s, %.1f%% longer than its stage's %s%s",
                     duration(culprit->own_us).text, 100 * (culprit->own_us / culprit->peers_us - 1),
-                    duration(culprit->peers_us).text, at_its_load(inquiry));
+                    duration(culprit->peers_us).text, allowances(inquiry));
     else
         text_append(text, "is left idle by its host for %s, against its stage's %s",
                     duration(culprit->own_us).text, duration(culprit->peers_us).text);
@@ -53,7 +56,7 @@ static const char *main_finding(Pool *pool, const Analysis *analysis)
         if (analysis->inquiry.stages[pp].rank_count > 1)
             return text_format(
                 pool, "No rank is slow: none computes over %.2g%% longer than its stage%s.",
-                100 * analysis->inquiry.compute_limit, at_its_load(&analysis->inquiry));
+                100 * analysis->inquiry.compute_limit, allowances(&analysis->inquiry));
     return "No rank can be judged: no stage has two ranks to compare.";
 }
 
@@ -143,6 +146,12 @@ static void warn_of_ranks(Pool *pool, Profile *profile, RankTest *test, const ch
 void state_findings(Pool *pool, Analysis *analysis)
 {
     array_push(pool, &analysis->findings, main_finding(pool, analysis));
+    if (analysis->inquiry.doubtful)
+        text_list_note(pool, &analysis->findings,
+                       "But rank %d is, if compute loses %.0f%% of its speed beside communication, "
+                       "as on an H100; "
+                       "these times cannot tell, so give --overlap-slowdown.",
+                       analysis->inquiry.doubtful->rank, 100 * MOST_OVERLAP_SLOWDOWN);
     compare_loads(pool, analysis);
     compare_stages(pool, analysis);
     Profile *profile = &analysis->profile;

@@ -33,14 +33,14 @@ void times_in_ticks(const RankStatistics *rank, int64_t times_ns[TIME_COUNT])
     times_ns[TIME_IN_GROUP + GROUP_DP] += rank->group_ns[GROUP_DP_EP];
 }
 
-Profile profile_of_statistics(Pool *pool, const Strategy *strategy, const RankStatistics *ranks,
-                              int32_t step)
+Profile profile_of_statistics(Pool *pool, const Job *job, const RankStatistics *ranks, int32_t step)
 {
-    int32_t rank_count = strategy_rank_count(strategy);
-    Profile profile = {.strategy = *strategy,
+    int32_t rank_count = job->rank_count;
+    Profile profile = {.strategy = job->strategy,
                        .ranks = pool_array(pool, RankTimes, rank_count),
                        .step = text_format(pool, "%d", step),
-                       .step_count = 1};
+                       .step_count = 1,
+                       .overlap_slowdown = job->overlap_slowdown};
     for (int32_t rank = 0; rank < rank_count; rank++) {
         int64_t times_ns[TIME_COUNT];
         times_in_ticks(&ranks[rank], times_ns);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "sim/base/json_write.h"
+#include "sim/job.h"
 #include "sim/statistics.h"
 
 #include <math.h>
@@ -36,6 +37,7 @@ typedef struct {
     RankTimes *ranks;         /* one for each rank of the strategy */
     const char *step;         /* its number, or "all" */
     int32_t step_count;       /* how many steps were summed */
+    double overlap_slowdown;  /* the share of its speed that compute loses in overlap, or NaN */
     const char *summary_json; /* of the simulated run that it comes from, or NULL */
     TextList notes;
     TextList warnings;
@@ -44,7 +46,7 @@ typedef struct {
 /* A simulated rank's figures, exactly, in the same order. DP_EP counts under DP. */
 void times_in_ticks(const RankStatistics *rank, int64_t times_ns[TIME_COUNT]);
 
-Profile profile_of_statistics(Pool *pool, const Strategy *strategy, const RankStatistics *ranks,
+Profile profile_of_statistics(Pool *pool, const Job *job, const RankStatistics *ranks,
                               int32_t step);
 
 static inline double times_total_us(const RankTimes *rank)

@@ -39,8 +39,10 @@ static void *analyze_files(Pool *pool, const void *request, Error *error)
             return NULL;
         }
     }
-    ProfileRequest wanted = {
-        reading->path, {given.tp, given.cp, given.dp, given.pp, given.ep, given.order}, given.step};
+    ProfileRequest wanted = {reading->path,
+                             {given.tp, given.cp, given.dp, given.pp, given.ep, given.order},
+                             given.step,
+                             given.overlap_slowdown};
     Profile profile;
     return read_profile(pool, &wanted, &profile, error)
                ? analysis_handle(pool, reading->path, &profile)
@@ -57,10 +59,7 @@ static void *analyze_result(Pool *pool, const void *request, Error *error)
 {
     (void)error;
     const cs_result *result = request;
-    const Simulation *simulation = &result->simulation;
-    int32_t step = simulation->step_count - 1;
-    Profile profile = profile_of_statistics(pool, &simulation->request.job->strategy,
-                                            simulation_step(simulation, step), step);
+    Profile profile = simulation_profile(pool, &result->simulation);
     profile.summary_json = text_copy(pool, result->summary_json);
     return analysis_handle(pool, "simulated run", &profile);
 }

@@ -85,8 +85,7 @@ static bool write_pictures(Pool *pool, const cs_result *result, const cs_outputs
     SimulationRequest request = result->simulation.request;
     const Job *job = request.job;
     int32_t step = result->simulation.step_count - 1;
-    Profile profile = profile_of_statistics(pool, &job->strategy,
-                                            simulation_step(&result->simulation, step), step);
+    Profile profile = simulation_profile(pool, &result->simulation);
     const Analysis *analysis = analyze_profile(pool, &profile);
     bool *is_watched = pool_array(pool, bool, job->rank_count);
     Watchers watchers = {0};

@@ -64,6 +64,13 @@ bool simulate(Pool *pool, const SimulationRequest *request, Simulation *simulati
            simulation_run(pool, simulation, error);
 }
 
+Profile simulation_profile(Pool *pool, const Simulation *simulation)
+{
+    int32_t step = simulation->step_count - 1;
+    return profile_of_statistics(pool, simulation->request.job, simulation_step(simulation, step),
+                                 step);
+}
+
 PlanUse simulation_plan_use(const Simulation *simulation, size_t plan)
 {
     const Network *network = &simulation->plans.network;

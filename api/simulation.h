@@ -1,6 +1,7 @@
 /* The wiring: a job and a cluster become a topology, plans, and every rank's statistics. */
 #pragma once
 
+#include "analyzer/profile.h"
 #include "api/options.h"
 #include "collectives/planner.h"
 #include "sim/engine.h"
@@ -43,6 +44,9 @@ static inline const RankStatistics *simulation_step(const Simulation *simulation
     return simulation->outcome.statistics +
            (size_t)step * (size_t)simulation->request.job->rank_count;
 }
+
+/* The last step, for the analyzer. */
+Profile simulation_profile(Pool *pool, const Simulation *simulation);
 
 /* How much a plan was used, over all steps and epochs. */
 PlanUse simulation_plan_use(const Simulation *simulation, size_t plan);

@@ -74,6 +74,7 @@ void summary_put_run(Pool *pool, JsonWriter *json, const cs_result *result)
     json_put_integer(json, "gpus", request->job->rank_count);
     strategy_write_json(&request->job->strategy, json);
     workload_summarise(result->workload, simulation_iteration_ns(simulation), json);
+    json_put_number(json, "overlap_slowdown", request->job->overlap_slowdown);
     json_put_number(json, "jitter", request->options->jitter);
     summary_put_setup(json, simulation->topology, request->options, &simulation->policy,
                       workload_warnings(result->workload));

@@ -62,8 +62,18 @@ static void number_last_step(Table *table, const cJSON *summary)
         table->rows.items[i].step = step_count - 1;
 }
 
-static bool read_strategy(Pool *pool, const ProfileRequest *request, Table *table, Profile *profile,
-                          Error *error)
+/* The limit is that of a workload's header. */
+static bool parse_overlap_slowdown(const char *text, Profile *profile, Error *error)
+{
+    return !text ||
+           (parse_fraction(text, &profile->overlap_slowdown, error) &&
+            profile->overlap_slowdown <= 0.9) ||
+           bad_input(error, "'%.60s' is not a share of speed; give 0%% to 90%%", text);
+}
+
+/* What is recorded beside the table. */
+static bool read_setup(Pool *pool, const ProfileRequest *request, Table *table, Profile *profile,
+                       Error *error)
 {
     const Layout *given = &request->layout;
     const char *folder = folder_of(pool, table->path);
@@ -80,7 +90,12 @@ static bool read_strategy(Pool *pool, const ProfileRequest *request, Table *tabl
             return false;
         profile->summary_json = json_member(json.root, "busiest_links") ? file.text : NULL;
         number_last_step(table, json.root);
+        const cJSON *slowdown = json_member(json.root, "overlap_slowdown");
+        if (!parse_overlap_slowdown(json_scalar_text(pool, slowdown), profile, error))
+            return failed_in(error, "%s:%d", path, json_line(&json, slowdown));
     }
+    if (!parse_overlap_slowdown(request->overlap_slowdown, profile, error))
+        return failed_in(error, "--overlap-slowdown");
     return layout_settle(pool, given, &recorded, table, profile, error);
 }
 
@@ -181,13 +196,13 @@ static void finish_times(Pool *pool, Profile *profile, bool is_sum)
 
 bool read_profile(Pool *pool, const ProfileRequest *request, Profile *profile, Error *error)
 {
-    *profile = (Profile){0};
+    *profile = (Profile){.overlap_slowdown = NAN};
     const char *path = find_table(pool, request->path, error);
     Pool *scratch = pool_create(pool);
     Table table;
     int64_t step;
     if (!path || !table_read(scratch, path, &table, error) ||
-        !read_strategy(pool, request, &table, profile, error) || !sort_rows(&table, error) ||
+        !read_setup(pool, request, &table, profile, error) || !sort_rows(&table, error) ||
         !take_step(pool, request->step, &table, &step, profile, error) ||
         !add_group_times(scratch, &table, step, profile, error))
         return false;

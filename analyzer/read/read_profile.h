@@ -11,8 +11,9 @@ typedef struct {
 
 typedef struct {
     const char *path;
-    Layout layout;    /* wins over what the files record */
-    const char *step; /* a number or "all"; NULL for the last */
+    Layout layout;                /* wins over what the files record */
+    const char *step;             /* a number or "all"; NULL for the last */
+    const char *overlap_slowdown; /* a share, or NULL for what the files record */
 } ProfileRequest;
 
 bool read_profile(Pool *pool, const ProfileRequest *request, Profile *profile, Error *error);

@@ -42,6 +42,12 @@ static const Setting FLAGS[] = {
      .offset = offsetof(Flags, options.step),
      .placeholder = "STEP",
      .help = "a step's number, last (default), or all for their sum"},
+    {.name = "overlap-slowdown",
+     .type = SETTING_TEXT,
+     .offset = offsetof(Flags, options.overlap_slowdown),
+     .placeholder = "SHARE",
+     .help = "the speed that compute loses beside communication, such as 30% (default: what the "
+             "files record, or else what the times point to)"},
     {.name = "view",
      .type = SETTING_CHOICE,
      .offset = offsetof(Flags, view),

@@ -163,6 +163,24 @@ TEST(a_slow_node_is_not_taken_for_load)
     }
 }
 
+TEST(compute_that_overlap_has_slowed_is_allowed_for)
+{
+    /* Rank 0 is 10% slow, and ranks 1 and 2 wait for it beside their compute, at 75% speed. */
+    static const double overlapped_us[] = {0, 4e4, 3e4, 0, 0, 0, 0, 0};
+    Profile profile = uneven_pipeline(test_pool(), (Strategy){8, 1, 1, 1, 1, 0}, 0, &(Random){1});
+    profile.ranks[0].us[TIME_COMPUTING] *= 1.1;
+    for (size_t rank = 0; rank < COUNT_OF(overlapped_us); rank++) {
+        profile.ranks[rank].us[TIME_OVERLAPPED] = overlapped_us[rank];
+        profile.ranks[rank].us[TIME_COMPUTING] += 0.25 * overlapped_us[rank];
+    }
+    profile.overlap_slowdown = NAN;
+    Inquiry inquiry = find_culprits(test_pool(), &profile);
+    assert_near(inquiry.overlap_slowdown, 0.25, 1e-9);
+    assert_int_equal(inquiry.culprits.count, 1);
+    assert_int_equal(inquiry.culprits.items[0].rank, 0);
+    assert_near(inquiry.culprits.items[0].peers_us, 1e5, 1e-6);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -173,6 +191,7 @@ int main(void)
         cmocka_unit_test(uneven_load_names_nobody_and_hides_nobody),
         cmocka_unit_test(a_slow_node_is_not_taken_for_load),
         cmocka_unit_test(missing_and_empty_ranks_make_nobody_slow),
+        cmocka_unit_test(compute_that_overlap_has_slowed_is_allowed_for),
     };
     return test_status(cmocka_run_group_tests(tests, NULL, NULL));
 }

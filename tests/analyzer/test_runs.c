@@ -111,12 +111,46 @@ TEST(uneven_work_is_told_from_a_slow_gpu)
     check_uneven_run("3d-parallel.txt --seq-spread 20% --jitter 2%", "uneven: replica");
 }
 
+static const char *simulate_model(const char *layout, const char *fault)
+{
+    const char *workload = scratch_path("model.txt");
+    collsim_json("generate --model llama3-8b --global-batch 32 %s -o %s", layout, workload);
+    collsim_json("run %s --jitter 2%% --fault %s --out %s", workload, fault, scratch_path("model"));
+    return scratch_path("model");
+}
+
+static void assert_names_only(const cJSON *analysis, int rank)
+{
+    assert_int_equal(cJSON_GetArraySize(json_at(analysis, "culprits")), 1);
+    assert_int_equal(json_at(analysis, "culprits.0.rank")->valueint, rank);
+}
+
 TEST(the_example_names_its_gpu)
 {
     Finished finished =
         run_shell("COLLSIM=collsim examples/find-the-slow-gpu.sh %s", scratch_path("example"));
     assert_int_equal(finished.status, 0);
     assert_contains(finished.out, "Bound by compute.\n\nRank 357 (dp25-pp1-tp1) is slow.");
+}
+
+TEST(peers_that_overlap_has_slowed_are_not_named_and_hide_nobody)
+{
+    const char *folder = simulate_model("--gpus 32 --zero 3 --overlap dp", "gpu:5:slow=1.1");
+    assert_names_only(collsim_json("analyze %s", folder), 5);
+    assert_names_only(collsim_json("analyze %s/cluster_analysis_output", folder), 5);
+    const char *bare = scratch_file("bare.csv", read_text(scratch_path("model/ranks.csv")));
+    assert_contains(json_at(collsim_json("analyze %s", bare), "findings.1")->valuestring,
+                    "rank 5 is, if");
+    assert_names_only(collsim_json("analyze %s --overlap-slowdown 30%%", bare), 5);
+    assert_contains(collsim_refusal(2, "analyze %s --overlap-slowdown 30", bare), "0% to 90%");
+
+    simulate_model("--gpus 32 --tp 2 --cp 2 --pp 2 --sequence-parallel --overlap all",
+                   "gpu:5:slow=1.3");
+    assert_names_only(
+        collsim_json("analyze /dev/stdin < %s/ranks.csv --tp 2 --cp 2 --pp 2", folder), 5);
+
+    simulate_model("--gpus 32 --tp 2 --zero 3 --overlap dp", "nic:1:bandwidth=10%");
+    assert_null(json_at(collsim_json("analyze %s", folder), "culprits")->child);
 }
 
 int main(void)
@@ -128,6 +162,7 @@ int main(void)
         cmocka_unit_test(culprits_are_the_slowed_gpus_and_no_others),
         cmocka_unit_test(uneven_work_is_told_from_a_slow_gpu),
         cmocka_unit_test(the_example_names_its_gpu),
+        cmocka_unit_test(peers_that_overlap_has_slowed_are_not_named_and_hide_nobody),
     };
     return test_status(cmocka_run_group_tests(tests, NULL, NULL));
 }

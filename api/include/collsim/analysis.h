@@ -13,6 +13,8 @@ typedef struct {
     int64_t tp, cp, dp, pp, ep;
     const char *order; /* such as "tp-cp-dp-pp" */
     const char *step;  /* a number, "all" or "last" (the default) */
+    /* The share of its speed that compute loses beside communication, such as "30%". */
+    const char *overlap_slowdown;
 } cs_analysis_options;
 
 /* `path` is a result folder, a CSV table of ranks, or a profiler's folder. */
