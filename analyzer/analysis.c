@@ -12,7 +12,10 @@ static void advise(Pool *pool, Analysis *analysis)
     int32_t present_count = 0;
     for (int32_t rank = 0; rank < ranks->element_count; rank++) {
         if (analysis->profile.ranks[rank].step_count > 0) {
-            total_sum_us += round3(times_total_us(&analysis->profile.ranks[rank]));
+            /* Rounded first, and added in Insight's order: a spread of just 5% hangs on it. */
+            const double *us = indicators_of(ranks, rank);
+            total_sum_us += us[TIME_COMPUTING] + us[TIME_NOT_OVERLAPPED] + us[TIME_FREE];
+            total_sum_us += us[TIME_PREPARING];
             present_count++;
         }
     }

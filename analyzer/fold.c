@@ -121,7 +121,7 @@ static void average_group_times(const Profile *profile, View name, const Indicat
             means_us[group] = name == VIEW_TP ? sum_us : round3(sum_us / count);
         bool is_hidden = profile->is_inference && group == GROUP_EP && name != VIEW_TP;
         if (!isnan(values[0]) && !is_hidden)
-            values[view->key_count - GROUP_TIME_COUNT + group] = round3(means_us[group]);
+            values[view->key_count - GROUP_TIME_COUNT + group] = means_us[group];
     }
 }
 

@@ -118,6 +118,19 @@ TEST(impossible_strategies_are_refused)
             cases[i][1]);
 }
 
+TEST(advice_adds_rounded_times_and_a_rank_keeps_its_group_time)
+{
+    /* Rounded, the totals are 0.997 and 1.000, so the spread of 0.05 is over 5%. Unrounded, their
+     * mean is 1.0001. */
+    const char *path = scratch_file(
+        "fine.csv", "rank," COLUMNS "0,0.5004,0.2004,0,0.2004,0,0.2004,0,0,0.0974,0.12345\n"
+                    "1,0.5504,0.2004,0,0.2004,0,0.2004,0,0,0.0504,0.12345\n");
+    const cJSON *result = collsim_json("analyze %s --tp 2", path);
+    assert_near(json_at(result, "advice.computing")->valuedouble, 0.05, 1e-12);
+    assert_near(json_at(result, "views.tp.0.indicators.tp_comm")->valuedouble, 0.12345, 0);
+    assert_near(json_at(result, "views.cp.0.indicators.tp_comm")->valuedouble, 0.123, 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -126,6 +139,7 @@ int main(void)
         cmocka_unit_test(the_terminal_leads_with_the_finding_and_fits_a_screen),
         cmocka_unit_test(bad_tables_are_refused_at_their_line),
         cmocka_unit_test(impossible_strategies_are_refused),
+        cmocka_unit_test(advice_adds_rounded_times_and_a_rank_keeps_its_group_time),
     };
     return test_status(cmocka_run_group_tests(tests, NULL, NULL));
 }
