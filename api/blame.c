@@ -17,12 +17,23 @@ typedef struct {
 typedef struct {
     Pool *pool;
     const Simulation *actual;
-    SimulationRequest request; /* the actual one, unobserved */
+    SimulationRequest request;     /* the actual one, unobserved */
+    const Job *job_without_bubble; /* NULL until it is needed */
     ARRAY(Trial) trials;
     /* How long each would take with the other two out of the way. */
     int64_t compute_alone_ns, network_alone_ns, bubble_alone_ns;
     int64_t without_network_ns, without_bubble_ns;
 } Blame;
+
+/* Without messages the stages drift apart, so that the steps have no common start. */
+static int64_t longest_last_step_ns(const Simulation *simulation)
+{
+    const RankStatistics *ranks = simulation_step(simulation, simulation->step_count - 1);
+    int64_t longest_ns = 0;
+    for (int32_t rank = 0; rank < simulation->request.job->rank_count; rank++)
+        longest_ns = max_i64(longest_ns, ranks[rank].end_ns - ranks[rank].start_ns);
+    return longest_ns;
+}
 
 static bool time_iteration(const Blame *blame, const SimulationRequest *request,
                            int64_t *iteration_ns, Error *error)
@@ -31,7 +42,9 @@ static bool time_iteration(const Blame *blame, const SimulationRequest *request,
     Simulation simulation;
     if (!simulate(scratch, request, &simulation, error))
         return failed_in(error, "--blame");
-    *iteration_ns = simulation_iteration_ns(&simulation);
+    *iteration_ns = request->job == blame->job_without_bubble
+                        ? longest_last_step_ns(&simulation)
+                        : simulation_iteration_ns(&simulation);
     pool_destroy(scratch);
     return true;
 }
@@ -77,6 +90,7 @@ static bool try_network(Blame *blame, Error *error)
     }
     request = blame->request;
     request.job = job_without_compute(blame->pool, request.job);
+    request.spares_gpus = true;
     return time_iteration(blame, &request, &blame->network_alone_ns, error);
 }
 
@@ -86,7 +100,8 @@ static bool try_pipeline(Blame *blame, Error *error)
     blame->compute_alone_ns = blame->without_network_ns;
     if (uses_group(blame->actual, GROUP_PP)) {
         SimulationRequest request = blame->request;
-        request.job = job_without_bubble(blame->pool, request.job);
+        blame->job_without_bubble = job_without_bubble(blame->pool, request.job);
+        request.job = blame->job_without_bubble;
         if (!time_iteration(blame, &request, &blame->without_bubble_ns, error))
             return false;
         request.free_groups = ALL_GROUPS;

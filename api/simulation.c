@@ -51,7 +51,8 @@ bool simulation_run(Pool *pool, Simulation *simulation, Error *error)
                          .progress = options->progress,
                          .no_symmetry = options->no_symmetry,
                          .takes_no_shortcuts = request->takes_no_shortcuts};
-    setup.pace_windows = topology_pace_windows(simulation->topology, &setup.pace_window_count);
+    if (!request->spares_gpus)
+        setup.pace_windows = topology_pace_windows(simulation->topology, &setup.pace_window_count);
     if (!engine_run(pool, &setup, &simulation->outcome, error))
         return false;
     time_steps(pool, simulation);

@@ -13,6 +13,7 @@ typedef struct {
     unsigned free_groups;             /* a bit per GroupKind whose calls take no time */
     const TimelineObserver *timeline; /* or NULL; it changes no result */
     bool takes_no_shortcuts;          /* for tests, which check that shortcuts change no tick */
+    bool spares_gpus;                 /* from the faults that slow or stop them */
 } SimulationRequest;
 
 typedef struct {

@@ -153,6 +153,23 @@ TEST(peers_that_overlap_has_slowed_are_not_named_and_hide_nobody)
     assert_null(json_at(collsim_json("analyze %s", folder), "culprits")->child);
 }
 
+TEST(a_stopped_gpu_is_not_counted_as_network)
+{
+    /* 500 MB at 50 GB/s. */
+    const cJSON *blame = blame_of(1, 1, 1, 2, "1000 NONE 0 1000 NONE 0 1000 ALLREDUCE 500000000",
+                                  "--fault gpu:1:hang@0s-1s");
+    assert_within_share(json_number(blame, "network_alone_us"), 10000, 0.01);
+    assert_string_equal(json_string(blame, "bound_by"), "compute");
+}
+
+TEST(a_fault_in_an_earlier_step_leaves_the_last_one_alone)
+{
+    /* Stage 1 has twice the work, but stage 0 lost a second in the first step. */
+    const cJSON *blame = blame_of(1, 2, 2, 2, COMPUTE_30_MS,
+                                  "--iterations 2 --fault gpu:1:slow=2 --fault gpu:0:hang@0s-1s");
+    assert_near(json_number(blame, "compute_alone_us"), 2 * 2 * 30000, 0.1);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -163,6 +180,8 @@ int main(void)
         cmocka_unit_test(uneven_work_is_told_from_a_slow_gpu),
         cmocka_unit_test(the_example_names_its_gpu),
         cmocka_unit_test(peers_that_overlap_has_slowed_are_not_named_and_hide_nobody),
+        cmocka_unit_test(a_stopped_gpu_is_not_counted_as_network),
+        cmocka_unit_test(a_fault_in_an_earlier_step_leaves_the_last_one_alone),
     };
     return test_status(cmocka_run_group_tests(tests, NULL, NULL));
 }
