@@ -226,7 +226,9 @@ static void write_strategy(Export *export)
 static void write_metadata(Export *export)
 {
     const Strategy *strategy = &export->run->job->strategy;
-    const int32_t sizes[] = {strategy->tp, strategy->cp, strategy->dp, strategy->pp, strategy->ep};
+    /* It takes the job for Megatron-LM's, whose EP divides DP. No fold depends on EP. */
+    int32_t ep = strategy->dp % strategy->ep == 0 ? strategy->ep : 1;
+    const int32_t sizes[] = {strategy->tp, strategy->cp, strategy->dp, strategy->pp, ep};
     JsonWriter json = {.text = &export->text};
     json_open_object(&json, NULL);
     json_open_object(&json, "distributed_args");
@@ -241,7 +243,7 @@ static void write_metadata(Export *export)
 /* To Insight, metadata always means tp-cp-dp-pp; without it, it goes by the index columns. */
 static bool has_metadata(const Strategy *strategy)
 {
-    return strategy->order == ORDER_TP_CP_DP_PP;
+    return strategy->order == ORDER_TP_CP_DP_PP || strategy->dp == 1 || strategy->pp == 1;
 }
 
 static bool write_file(Export *export, const char *folder, const char *name,
@@ -277,6 +279,9 @@ bool insight_write(Pool *pool, const InsightRun *run, const char *folder, Output
     const char *inner = text_format(pool, "%s/" INSIGHT_FOLDER, folder);
     if (!output_folder(output, inner, error))
         return false;
+    struct stat status;
+    if (stat(inner, &status) == 0 && (status.st_mode & S_IWOTH))
+        chmod(inner, status.st_mode & 07775);
     for (size_t i = 0; i < COUNT_OF(files); i++)
         if (!write_file(&export, inner, files[i].name, files[i].write_content, output, error))
             return false;

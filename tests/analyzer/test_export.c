@@ -116,7 +116,7 @@ TEST(files_are_the_same_each_time_and_never_world_writable)
         run_shell("umask 0; for out in %s/a %s/b; do collsim run " THREE_D
                   " --jitter 2%% --blame --out $out --report $out/r.html --trace $out/t.json; "
                   "done >/dev/null && cd %s && diff -r a b && "
-                  "find a/cluster_analysis_output a/profiler_metadata.json -type f -perm -002",
+                  "find a/cluster_analysis_output a/profiler_metadata.json -perm -002",
                   scratch_path(""), scratch_path(""), scratch_path(""));
     assert_int_equal(finished.status, 0);
     assert_string_equal(finished.out, "");
@@ -138,6 +138,21 @@ TEST(damaged_group_times_are_refused)
                     "cluster_communication.json:3: ");
 }
 
+TEST(metadata_states_a_strategy_that_insight_accepts)
+{
+    /* With one stage both orders are the same, and EP 8 does not divide DP 4. */
+    const char *workload = scratch_path("experts.txt");
+    collsim_json("generate --model mixtral-8x7b --gpus 16 --cp 4 --ep 8 --global-batch 4 -o %s",
+                 workload);
+    const char *folder =
+        simulate_into("wide", text_format(test_pool(), "%s --order tp-cp-pp-dp", workload));
+    const cJSON *sizes =
+        json_at(read_json(scratch_path("wide/profiler_metadata.json")), "distributed_args");
+    assert_int_equal(json_at(sizes, "context_parallel_size")->valueint, 4);
+    assert_int_equal(json_at(sizes, "expert_model_parallel_size")->valueint, 1);
+    assert_reads_back(folder, "");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -148,6 +163,7 @@ int main(void)
         cmocka_unit_test(files_are_the_same_each_time_and_never_world_writable),
         cmocka_unit_test(a_real_profile_is_never_overwritten),
         cmocka_unit_test(damaged_group_times_are_refused),
+        cmocka_unit_test(metadata_states_a_strategy_that_insight_accepts),
     };
     return test_status(cmocka_run_group_tests(tests, NULL, NULL));
 }
