@@ -39,6 +39,7 @@ typedef struct {
     int32_t step_count;       /* how many steps were summed */
     double overlap_slowdown;  /* the share of its speed that compute loses in overlap, or NaN */
     const char *summary_json; /* of the simulated run that it comes from, or NULL */
+    TextList sources;         /* the paths of the files that were read */
     TextList notes;
     TextList warnings;
 } Profile;

@@ -1,6 +1,7 @@
 #include "collsim/analysis.h"
 
 #include "analyzer/analysis.h"
+#include "analyzer/path.h"
 #include "analyzer/read/read_profile.h"
 #include "analyzer/report/report.h"
 #include "api/guard.h"
@@ -118,6 +119,12 @@ static bool write_report(Pool *pool, const void *request, Error *error)
 {
     const ReportRequest *wanted = request;
     const Analysis *analysis = wanted->handle->analysis;
+    const TextList *sources = &analysis->profile.sources;
+    for (size_t i = 0; i < sources->count; i++)
+        if (paths_are_one_file(wanted->path, sources->items[i]))
+            return bad_input(error,
+                             "--report: %s is also an input, and would be lost; name another file",
+                             wanted->path);
     Output *output = output_create(pool);
     FILE *stream = output_open(output, wanted->path, error);
     if (!stream)

@@ -1,17 +1,26 @@
 #include "api/result_folder.h"
 
 #include "analyzer/insight_format.h"
+#include "analyzer/path.h"
 #include "api/pair_traffic.h"
 #include "api/ranks_csv.h"
 #include "sim/base/json_read.h"
 
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 /* What a new result replaces or removes. */
-static const char *const OUR_FILES[] = {"summary.json", "ranks.csv",    "steps.csv",
-                                        "cluster.json", INSIGHT_FOLDER, INSIGHT_METADATA,
-                                        INSIGHT_CACHES};
+static const char *const OUR_FILES[] = {
+    "summary.json", "ranks.csv",      "steps.csv",    "cluster.json",
+    INSIGHT_FOLDER, INSIGHT_METADATA, INSIGHT_CACHES, NULL};
+static const char *const OUR_EXPORT_FILES[] = {INSIGHT_STEP_TIMES,
+                                               INSIGHT_GROUPS,
+                                               INSIGHT_GROUP_TIMES,
+                                               INSIGHT_MATRIX,
+                                               INSIGHT_STRATEGY,
+                                               INSIGHT_CACHES,
+                                               NULL};
 
 /* The format of the result that the folder holds, or 0 if it holds none of ours. */
 static double stored_format(Pool *pool, const char *folder)
@@ -54,10 +63,31 @@ static const char *find_foreign_file(Pool *pool, const char *folder, bool holds_
             return INSIGHT_FOLDER;
         return holds_foreign_steps(pool, folder) ? "steps.csv" : NULL;
     }
-    for (size_t i = 0; i < COUNT_OF(OUR_FILES); i++)
+    for (size_t i = 0; OUR_FILES[i]; i++)
         if (exists(pool, folder, OUR_FILES[i]))
             return OUR_FILES[i];
     return NULL;
+}
+
+/* A name that is free is not tried, since the folder itself has been. */
+static bool can_replace(Pool *pool, const char *folder, const char *const *names, Error *error)
+{
+    for (; *names; names++) {
+        const char *path = text_format(pool, "%s/%s", folder, *names);
+        struct stat status;
+        if (stat(path, &status) != 0)
+            continue;
+        bool is_folder = strcmp(*names, INSIGHT_FOLDER) == 0;
+        if (S_ISDIR(status.st_mode) != is_folder || access(path, W_OK) != 0)
+            return bad_input(
+                error, "%s: cannot write there; move it away, or choose another folder", path);
+    }
+    return true;
+}
+
+static const char *export_folder(Pool *pool, const char *folder)
+{
+    return text_format(pool, "%s/" INSIGHT_FOLDER, folder);
 }
 
 bool result_folder_open(Pool *pool, const char *folder, Output *output, Error *error)
@@ -72,10 +102,31 @@ bool result_folder_open(Pool *pool, const char *folder, Output *output, Error *e
                          "or choose another folder",
                          folder);
     const char *foreign = find_foreign_file(pool, folder, format == 1);
-    return !foreign || bad_input(error,
-                                 "%s/%s: this is not part of a collsim result, and would be "
-                                 "overwritten; choose another folder",
-                                 folder, foreign);
+    if (foreign)
+        return bad_input(error,
+                         "%s/%s: this is not part of a collsim result, and would be "
+                         "overwritten; choose another folder",
+                         folder, foreign);
+    return format != 1 || (can_replace(pool, folder, OUR_FILES, error) &&
+                           can_replace(pool, export_folder(pool, folder), OUR_EXPORT_FILES, error));
+}
+
+static bool is_among(const char *name, const char *const *names)
+{
+    while (*names && strcmp(*names, name) != 0)
+        names++;
+    return *names != NULL;
+}
+
+bool result_folder_spares(Pool *pool, const char *folder, const char *path, Error *error)
+{
+    const char *parent = text_format(pool, "%s.", path_folder(pool, path));
+    const char *name = path_name(path);
+    if ((is_among(name, OUR_FILES) && paths_are_one_file(parent, folder)) ||
+        (is_among(name, OUR_EXPORT_FILES) &&
+         paths_are_one_file(parent, export_folder(pool, folder))))
+        return bad_input(error, "%s: two outputs would go there; give each its own path", path);
+    return true;
 }
 
 static bool has_steps_table(const cs_result *result)

@@ -15,6 +15,17 @@ typedef struct {
     FILE *report;
 } Streams;
 
+static bool open_picture(Pool *pool, const char *folder, const char *path, Output *output,
+                         FILE **stream, Error *error)
+{
+    if (!path)
+        return true;
+    if (folder && !result_folder_spares(pool, folder, path, error))
+        return false;
+    *stream = output_open(output, path, error);
+    return *stream != NULL;
+}
+
 /* The folder comes first, as the other two may be inside it. */
 static bool open_streams(Pool *pool, const cs_outputs *outputs, Streams *streams, Error *error)
 {
@@ -23,13 +34,10 @@ static bool open_streams(Pool *pool, const cs_outputs *outputs, Streams *streams
         return bad_input(error, "--trace-ranks: there is no trace to choose for; add --trace FILE");
     if (outputs->folder && !result_folder_open(pool, outputs->folder, streams->output, error))
         return false;
-    if (outputs->trace_path)
-        streams->trace = output_open(streams->output, outputs->trace_path, error);
-    if (outputs->trace_path && !streams->trace)
-        return false;
-    if (outputs->report_path)
-        streams->report = output_open(streams->output, outputs->report_path, error);
-    return !outputs->report_path || streams->report;
+    return open_picture(pool, outputs->folder, outputs->trace_path, streams->output,
+                        &streams->trace, error) &&
+           open_picture(pool, outputs->folder, outputs->report_path, streams->output,
+                        &streams->report, error);
 }
 
 static bool check(Pool *pool, const void *argument, Error *error)

@@ -1,8 +1,7 @@
 #include "api/summary.h"
 
+#include "analyzer/path.h"
 #include "analyzer/profile.h"
-
-#include <string.h>
 
 static void put_items(JsonWriter *json, const TextList *list)
 {
@@ -14,9 +13,8 @@ void summary_put_setup(JsonWriter *json, const Topology *topology, const cs_opti
                        const Policy *policy, const TextList *more_warnings)
 {
     const Cluster *cluster = topology_cluster(topology);
-    const char *slash = strrchr(cluster->name, '/');
     bool is_ideal = cluster->library == LIBRARY_IDEAL;
-    json_put_string(json, "cluster", slash ? slash + 1 : cluster->name);
+    json_put_string(json, "cluster", path_name(cluster->name));
     json_put_string(json, "library", is_ideal ? "ideal" : "nccl");
     json_put_string(json, "fidelity", FIDELITY_NAMES[options->collective.fidelity]);
     json_put_integer(json, "seed", options->seed);

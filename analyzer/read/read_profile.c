@@ -1,6 +1,7 @@
 #include "analyzer/read/read_profile.h"
 
 #include "analyzer/insight_format.h"
+#include "analyzer/path.h"
 #include "analyzer/read/group_times.h"
 #include "analyzer/read/layout.h"
 #include "sim/base/quantity.h"
@@ -24,13 +25,6 @@ static const char *find_file(Pool *pool, const char *folder, const char *const *
 }
 #define FIND_FILE(pool, folder, ...)                                                               \
     find_file(pool, folder, (const char *const[]){__VA_ARGS__, NULL})
-
-/* With its closing slash, or "". */
-static const char *folder_of(Pool *pool, const char *path)
-{
-    const char *slash = strrchr(path, '/');
-    return text_format(pool, "%.*s", slash ? (int)(slash + 1 - path) : 0, path);
-}
 
 static const char *find_table(Pool *pool, const char *path, Error *error)
 {
@@ -76,13 +70,15 @@ static bool read_setup(Pool *pool, const ProfileRequest *request, Table *table, 
                        Error *error)
 {
     const Layout *given = &request->layout;
-    const char *folder = folder_of(pool, table->path);
+    const char *folder = path_folder(pool, table->path);
     const char *path =
         table->is_from_profiler
             ? FIND_FILE(pool, folder, INSIGHT_STRATEGY, INSIGHT_METADATA, "../" INSIGHT_METADATA)
             : FIND_FILE(pool, folder, "summary.json", "strategy.json");
     Layout recorded = {0};
+    array_push(pool, &profile->sources, text_copy(pool, table->path));
     if (path) {
+        array_push(pool, &profile->sources, path);
         TextFile file;
         JsonFile json;
         if (!text_file_read(pool, path, &file, error) || !json_parse(pool, &file, &json, error) ||
@@ -162,11 +158,17 @@ static bool take_step(Pool *pool, const char *word, const Table *table, int64_t 
 static bool add_group_times(Pool *pool, const Table *table, int64_t step, Profile *profile,
                             Error *error)
 {
-    const char *folder = folder_of(pool, table->path);
+    const char *folder = path_folder(pool, table->path);
     const char *groups_path = FIND_FILE(pool, folder, INSIGHT_GROUPS);
     const char *times_path = FIND_FILE(pool, folder, INSIGHT_GROUP_TIMES);
-    return !table->is_from_profiler || !groups_path || !times_path ||
-           group_times_read(pool, groups_path, times_path, step, profile, error);
+    if (!table->is_from_profiler || !groups_path || !times_path)
+        return true;
+    array_push(pool, &profile->sources, groups_path);
+    array_push(pool, &profile->sources, times_path);
+    Pool *scratch = pool_create(pool);
+    bool is_read = group_times_read(scratch, groups_path, times_path, step, profile, error);
+    pool_destroy(scratch);
+    return is_read;
 }
 
 /* Drops what adding or converting from milliseconds left behind, which could tip a rounding. */
@@ -204,7 +206,7 @@ bool read_profile(Pool *pool, const ProfileRequest *request, Profile *profile, E
     if (!path || !table_read(scratch, path, &table, error) ||
         !read_setup(pool, request, &table, profile, error) || !sort_rows(&table, error) ||
         !take_step(pool, request->step, &table, &step, profile, error) ||
-        !add_group_times(scratch, &table, step, profile, error))
+        !add_group_times(pool, &table, step, profile, error))
         return false;
     pool_destroy(scratch);
     finish_times(pool, profile, step == ALL_STEPS);

@@ -70,12 +70,27 @@ TEST(the_page_needs_no_network_and_a_bad_path_is_named_first)
         "cannot write there");
 }
 
+TEST(a_report_never_replaces_what_it_was_made_from)
+{
+    const char *folder = scratch_path("kept");
+    collsim_json("run examples/workloads/data-parallel.txt --out %s", folder);
+    static const char *const cases[][2] = {
+        {"", "ranks.csv"},
+        {"ranks.csv", "summary.json"},
+        {"cluster_analysis_output", "cluster_analysis_output/communication_group.json"}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        assert_contains(collsim_refusal(2, "analyze %s/%s --report %s/%s", folder, cases[i][0],
+                                        folder, cases[i][1]),
+                        "is also an input");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(clicks_on_the_red_cell_lead_to_the_slow_rank),
         cmocka_unit_test(a_large_table_with_markup_in_its_name),
         cmocka_unit_test(the_page_needs_no_network_and_a_bad_path_is_named_first),
+        cmocka_unit_test(a_report_never_replaces_what_it_was_made_from),
     };
     return test_status(cmocka_run_group_tests(tests, NULL, NULL));
 }

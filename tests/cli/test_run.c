@@ -128,6 +128,21 @@ TEST(usage_errors_say_what_to_do)
     assert_contains(run_shell("collsim run --help").out, "Example:");
 }
 
+TEST(outputs_that_clash_are_named_before_the_simulation)
+{
+    const char *folder = scratch_path("clash");
+    collsim_json("run tests/cases/experts.txt --out %s", folder);
+    const char *hanging =
+        text_format(test_pool(), "run tests/cases/experts.txt --fault gpu:0:hang --out %s", folder);
+    static const char *const names[] = {"steps.csv", "./ranks.csv",
+                                        "cluster_analysis_output/cluster.db"};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        assert_contains(collsim_refusal(2, "%s --trace %s/%s", hanging, folder, names[i]),
+                        "two outputs");
+    run_shell("cd %s && rm ranks.csv && mkdir ranks.csv", folder);
+    assert_contains(collsim_refusal(2, "%s", hanging), "ranks.csv: cannot write there");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -140,6 +155,7 @@ int main(void)
         cmocka_unit_test(ctrl_c_leaves_nothing_behind),
         cmocka_unit_test(ranks_that_are_alike_are_simulated_once),
         cmocka_unit_test(usage_errors_say_what_to_do),
+        cmocka_unit_test(outputs_that_clash_are_named_before_the_simulation),
     };
     return test_status(cmocka_run_group_tests(tests, NULL, NULL));
 }
