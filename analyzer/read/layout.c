@@ -181,6 +181,12 @@ static bool settle_order(Pool *pool, const char *name, bool checks_experts, cons
     return true;
 }
 
+static bool overrides_sizes(const Layout *recorded, const Strategy *strategy)
+{
+    return recorded->tp && (recorded->tp != strategy->tp || recorded->cp != strategy->cp ||
+                            recorded->dp != strategy->dp || recorded->pp != strategy->pp);
+}
+
 bool layout_settle(Pool *pool, const Layout *given, const Layout *recorded, const Table *table,
                    Profile *profile, Error *error)
 {
@@ -204,7 +210,11 @@ bool layout_settle(Pool *pool, const Layout *given, const Layout *recorded, cons
                        "the parallel strategy is not recorded, so %s is assumed; give --tp, --cp "
                        "and --pp if that is wrong",
                        sizes);
-    if (!agrees_with_indices(strategy, table))
+    if (overrides_sizes(recorded, strategy))
+        text_list_note(pool, &profile->warnings,
+                       "the flags make it %s, but the files record tp=%d cp=%d dp=%d pp=%d", sizes,
+                       (int)recorded->tp, (int)recorded->cp, (int)recorded->dp, (int)recorded->pp);
+    else if (!agrees_with_indices(strategy, table))
         text_list_note(pool, &profile->warnings,
                        "the table's DP, PP and TP Index columns do not agree with %s in order %s",
                        sizes, RANK_ORDER_NAMES[strategy->order]);

@@ -131,6 +131,15 @@ TEST(advice_adds_rounded_times_and_a_rank_keeps_its_group_time)
     assert_near(json_at(result, "views.cp.0.indicators.tp_comm")->valuedouble, 0.123, 0);
 }
 
+TEST(flags_that_contradict_the_files_draw_a_warning)
+{
+    const char *folder = scratch_path("run");
+    collsim_json("run examples/workloads/3d-parallel.txt --out %s", folder);
+    assert_null(json_at(collsim_json("analyze %s --tp 4 --pp 4", folder), "warnings")->child);
+    assert_contains(json_at(collsim_json("analyze %s --pp 2", folder), "warnings.0")->valuestring,
+                    "dp=8 pp=2, but the files record tp=4 cp=1 dp=4 pp=4");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -140,6 +149,7 @@ int main(void)
         cmocka_unit_test(bad_tables_are_refused_at_their_line),
         cmocka_unit_test(impossible_strategies_are_refused),
         cmocka_unit_test(advice_adds_rounded_times_and_a_rank_keeps_its_group_time),
+        cmocka_unit_test(flags_that_contradict_the_files_draw_a_warning),
     };
     return test_status(cmocka_run_group_tests(tests, NULL, NULL));
 }
