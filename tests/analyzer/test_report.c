@@ -84,6 +84,19 @@ TEST(a_report_never_replaces_what_it_was_made_from)
                         "is also an input");
 }
 
+TEST(an_earlier_step_shows_its_own_time)
+{
+    /* 16.12 ms, and 0.5 ms more for the first millisecond at half speed. */
+    collsim_json("run tests/cases/tensor-parallel.txt --cluster ideal --algo ring --iterations 2 "
+                 "--fault gpu:0:slow=2@0s-1ms --blame --out %s",
+                 scratch_path("steps"));
+    collsim_json("analyze %s --step 0 --report %s", scratch_path("steps"),
+                 scratch_path("report.html"));
+    const char *page = browse(scratch_path("report.html"), "tests/analyzer/no_clicks.js");
+    assert_contains(page, "<dt>Iteration</dt><dd>16.62 ms</dd>");
+    assert_contains(page, "id=\"blame-card\" class=\"card\" hidden");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -91,6 +104,7 @@ int main(void)
         cmocka_unit_test(a_large_table_with_markup_in_its_name),
         cmocka_unit_test(the_page_needs_no_network_and_a_bad_path_is_named_first),
         cmocka_unit_test(a_report_never_replaces_what_it_was_made_from),
+        cmocka_unit_test(an_earlier_step_shows_its_own_time),
     };
     return test_status(cmocka_run_group_tests(tests, NULL, NULL));
 }

@@ -1,6 +1,6 @@
 // Fills the report's sections from its data.
 /* global pageData, byId, make, makeBar, makeSwatch, fillTable, fillFacts, formatCount,
-   formatDuration, formatShare, indicatorLabel, partsOfRun, factsOfRun, showRun,
+   formatDuration, formatShare, indicatorLabel, partsOfRun, factsOfRun, showBlame, showRun,
    HeatMap, TimelineChart */
 'use strict';
 
@@ -35,6 +35,14 @@ function barOfParts(parts, wholeUs) {
     ({ share: timeUs / wholeUs, colour, title: `${label}: ${formatDuration(timeUs)}` })));
 }
 
+/**
+ * A run's breakdown and blame tell of its last step only.
+ * @param {Report} report
+ */
+function runIfLastStep({ run, analysis }) {
+  return run && analysis.step === String(run.steps_us.length - 1) ? run : undefined;
+}
+
 /** @param {Report} report */
 function meanParts(report) {
   return partsOfStep((key) => {
@@ -57,7 +65,8 @@ function showBreakdown(parts) {
  * @param {Part[]} parts
  */
 function verdictOf(report, parts) {
-  const { analysis, run } = report;
+  const { analysis } = report;
+  const run = runIfLastStep(report);
   const [whoIsSlow, ...others] = analysis.findings;
   const hasCulprits = analysis.culprits.length > 0;
   const blame = run && run.blame;
@@ -82,9 +91,10 @@ function showHeader(report, parts) {
   const strategy = analysis.strategy;
   const axes = /** @type {const} */ (['tp', 'cp', 'pp', 'dp', 'ep']).filter((axis) => strategy[axis] > 1);
   const [verdict, ...findings] = verdictOf(report, parts);
+  const iterationUs = run && run.steps_us[Number(analysis.step)];
   /** @type {[string, string][]} */
   const facts = [
-    ['Iteration', run ? formatDuration(run.iteration_us) : ''],
+    ['Iteration', iterationUs ? formatDuration(iterationUs) : ''],
     ['GPUs', formatCount(analysis.gpus)],
     ['Layout', axes.map((axis) => `${axis.toUpperCase()} ${strategy[axis]}`).join(' · ')],
     ...(run ? factsOfRun(run) : []),
@@ -137,11 +147,11 @@ function showInsightFindings(analysis) {
 /** @param {Report} report */
 function showReport(report) {
   const { run, analysis } = report;
-  // A run's summary tells of its last step only.
-  const isLastStep = run && analysis.step === String(run.steps_us.length - 1);
-  const parts = run && isLastStep ? partsOfRun(run) : meanParts(report);
+  const lastStep = runIfLastStep(report);
+  const parts = lastStep ? partsOfRun(lastStep) : meanParts(report);
   showHeader(report, parts);
   showBreakdown(parts);
+  if (lastStep && lastStep.blame) showBlame(lastStep.blame);
   if (run) showRun(run);
   showStages(analysis);
   if (byId('blame-card').hidden) byId('top-cards').append(byId('stages-card'));

@@ -1,7 +1,7 @@
 // The sections that only a simulated run has, from its summary.
 /* global byId, make, makeBar, makeSwatch, fillTable, formatCount, formatDuration, formatBytes,
    formatShare */
-/* exported partsOfRun, factsOfRun, showRun */
+/* exported partsOfRun, factsOfRun, showBlame, showRun */
 'use strict';
 
 /** @type {Record<string, string>} */
@@ -89,7 +89,6 @@ function showLinks(links) {
 
 /** @param {Run} run */
 function showRun(run) {
-  if (run.blame) showBlame(run.blame);
   showCollectives(run.collectives);
   showLinks(run.busiest_links);
 }

@@ -1,0 +1,2 @@
+// For a test that only reads the page as it opens.
+'use strict';
