@@ -1,7 +1,6 @@
 #include "cli/print.h"
 
 #include "cli/handles.h"
-
 #include "cli/watch.h"
 
 #include <stdio.h>

@@ -136,6 +136,24 @@ static void print_links(const cJSON *summary)
     }
 }
 
+static void print_blame(const cJSON *blame)
+{
+    const cJSON *causes = json_member(blame, "causes");
+    int width = 0;
+    for (const cJSON *cause = causes->child; cause; cause = cause->next)
+        width = (int)fmax(width, (double)strlen(json_string(cause, "what_if")));
+    puts("\nWhat would come back (each simulated by itself, so they do not add up)");
+    for (const cJSON *cause = causes->child; cause; cause = cause->next)
+        printf("  with %-*s %10s %6.1f%%\n", width, json_string(cause, "what_if"),
+               format_duration(1000 * json_number(cause, "saved_us")).text,
+               100 * json_number(cause, "saved_share"));
+    printf("By itself, compute would take %s, the network %s and the bubble %s.\n%s\n",
+           format_duration(1000 * json_number(blame, "compute_alone_us")).text,
+           format_duration(1000 * json_number(blame, "network_alone_us")).text,
+           format_duration(1000 * json_number(blame, "bubble_alone_us")).text,
+           json_string(blame, "verdict"));
+}
+
 void run_summary_print(Pool *pool, const cJSON *summary)
 {
     print_heading(summary);
@@ -143,4 +161,6 @@ void run_summary_print(Pool *pool, const cJSON *summary)
     print_breakdown(pool, summary);
     print_collectives(pool, summary);
     print_links(summary);
+    if (json_member(summary, "blame"))
+        print_blame(json_member(summary, "blame"));
 }

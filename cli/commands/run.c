@@ -3,7 +3,6 @@
 #include "cli/run_summary.h"
 #include "sim/base/quantity.h"
 
-#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -29,24 +28,6 @@ static const Setting FLAGS[] = {
      .help = "note how many ranks and events had to be simulated"},
     {0},
 };
-
-static void print_blame(const cJSON *blame)
-{
-    const cJSON *causes = json_member(blame, "causes");
-    int width = 0;
-    for (const cJSON *cause = causes->child; cause; cause = cause->next)
-        width = (int)fmax(width, (double)strlen(json_string(cause, "what_if")));
-    puts("\nWhat would come back (each simulated by itself, so they do not add up)");
-    for (const cJSON *cause = causes->child; cause; cause = cause->next)
-        printf("  with %-*s %10s %6.1f%%\n", width, json_string(cause, "what_if"),
-               format_duration(1000 * json_number(cause, "saved_us")).text,
-               100 * json_number(cause, "saved_share"));
-    printf("By itself, compute would take %s, the network %s and the bubble %s.\n%s\n",
-           format_duration(1000 * json_number(blame, "compute_alone_us")).text,
-           format_duration(1000 * json_number(blame, "network_alone_us")).text,
-           format_duration(1000 * json_number(blame, "bubble_alone_us")).text,
-           json_string(blame, "verdict"));
-}
 
 static bool run(const Invocation *invocation, Error *error)
 {
@@ -76,8 +57,6 @@ static bool run(const Invocation *invocation, Error *error)
         fputs(cs_result_json(result), stdout);
     else
         run_summary_print(invocation->pool, summary);
-    if (!invocation->json && flags->blame)
-        print_blame(json_member(summary, "blame"));
     print_warnings(print_parse(invocation->pool, cs_document_json(written)));
     print_warnings(summary);
     if (flags->effort)

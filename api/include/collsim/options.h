@@ -5,8 +5,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-/* Everything besides the cluster and the workload that can change a result. NULL is the defaults.
- */
+/* All besides the cluster and the workload that can change a result. NULL is the defaults. */
 typedef struct cs_options cs_options;
 
 cs_options *cs_options_new(cs_error *error);
