@@ -1,9 +1,10 @@
-/* Decimal numbers without printf, which would take most of the time of writing every rank's row. */
+/* Output without printf, which would take most of the time of writing every rank's row. */
 #pragma once
 
 #include "sim/base/text.h"
 
 #include <stdint.h>
+#include <stdio.h>
 #include <string.h>
 
 /* Appends `before`, then value / 10^decimals with exactly that many decimals. */
@@ -27,8 +28,9 @@ static inline void append_decimal(Text *text, const char *before, int64_t value,
     size_t before_length = strlen(before);
     while (!text->chars || text->length + before_length + LONGEST_BYTES >= text->capacity)
         text->chars = pool_grow(text->pool, text->chars, &text->capacity, 1);
-    /* A copy of fixed size needs no call, and brings the closing NUL along. */
-    memcpy(stpcpy(text->chars + text->length, before), start, LONGEST_BYTES);
+    /* Copies of fixed size need no call, and bring the closing NUL along. */
+    memcpy(text->chars + text->length, before, before_length + 1);
+    memcpy(text->chars + text->length + before_length, start, LONGEST_BYTES);
     text->length += before_length + (size_t)(end - start);
 }
 
@@ -45,4 +47,14 @@ static inline void append_microseconds(Text *text, const char *before, int64_t t
 static inline void append_milliseconds(Text *text, const char *before, int64_t ticks_ns)
 {
     append_decimal(text, before, ticks_ns, 6);
+}
+
+/* Moves the text to the stream once it is longer than `bytes`: a few large writes cost least. */
+enum { FLUSH_BYTES = 1 << 16 };
+static inline void flush_above(Text *text, size_t bytes, FILE *stream)
+{
+    if (text->length > bytes) {
+        fwrite(text->chars, 1, text->length, stream);
+        text->length = 0;
+    }
 }

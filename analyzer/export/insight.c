@@ -2,13 +2,14 @@
 
 #include "analyzer/digits.h"
 #include "analyzer/insight_format.h"
+#include "analyzer/time_cells.h"
 #include "sim/base/ticks.h"
 
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { FIRST_GROUP_NAME = 1001, FLUSH_BYTES = 1 << 16 };
+enum { FIRST_GROUP_NAME = 1001 };
 
 typedef struct {
     const InsightRun *run;
@@ -17,18 +18,10 @@ typedef struct {
     FILE *stream;
 } Export;
 
-static void flush_above(Export *export, size_t bytes)
-{
-    if (export->text.length > bytes) {
-        fwrite(export->text.chars, 1, export->text.length, export->stream);
-        export->text.length = 0;
-    }
-}
-
 static void append(Export *export, const char *string)
 {
     text_append_bytes(&export->text, string, strlen(string));
-    flush_above(export, FLUSH_BYTES);
+    flush_above(&export->text, FLUSH_BYTES, export->stream);
 }
 
 static const RankStatistics *statistics_of(const InsightRun *run, int32_t step, int32_t rank)
@@ -41,17 +34,17 @@ static void write_step_times(Export *export)
     const InsightRun *run = export->run;
     Text *text = &export->text;
     append(export, "Step,Type,Index");
-    for (size_t i = 0; i < COUNT_OF(INSIGHT_COLUMNS); i++)
+    TimeCells cells = {.text.pool = text->pool};
+    for (size_t i = 0; i < COUNT_OF(INSIGHT_COLUMNS); i++) {
         text_append(text, ",%s", INSIGHT_COLUMNS[i].name);
+        cells.columns[cells.column_count++] = INSIGHT_COLUMNS[i].time;
+    }
     append(export, ",DP Index,PP Index,TP Index\n");
     for (int32_t step = 0; step < run->step_count; step++) {
         for (int32_t rank = 0; rank < run->job->rank_count; rank++) {
-            int64_t times_ns[TIME_COUNT];
-            times_in_ticks(statistics_of(run, step, rank), times_ns);
             append_integer(text, "", step);
             append_integer(text, ",rank,", rank);
-            for (size_t i = 0; i < COUNT_OF(INSIGHT_COLUMNS); i++)
-                append_microseconds(text, ",", times_ns[INSIGHT_COLUMNS[i].time]);
+            time_cells_append(&cells, statistics_of(run, step, rank), text);
             Coordinates at = strategy_coordinates(&run->job->strategy, rank);
             append_integer(text, ",", at.dp);
             append_integer(text, ",", at.pp);
@@ -61,11 +54,12 @@ static void write_step_times(Export *export)
     }
 }
 
-static void append_ranks(Export *export, const ExportGroup *group, const char *before,
-                         const char *between)
+static inline void append_ranks(Export *export, const ExportGroup *group, const char *before,
+                                const char *between)
 {
-    for (int32_t i = 0; i < group->size; i++)
-        append_integer(&export->text, i ? between : before, group->ranks[i]);
+    append_integer(&export->text, before, group->ranks[0]);
+    for (int32_t i = 1; i < group->size; i++)
+        append_integer(&export->text, between, group->ranks[i]);
 }
 
 static void write_rank_sets(Export *export, bool of_pipelines)
@@ -91,12 +85,14 @@ static void write_groups(Export *export)
     for (size_t i = 0; i < export->all.groups.count; i++) {
         const ExportGroup *group = &export->all.groups.items[i];
         const char *label = INSIGHT_GROUP_LABELS[group->kind];
-        text_append(
-            &export->text,
-            "%s\n{\"type\":\"%s\",\"group_name\":\"%d\",\"group_id\":\"%s%d\",\"pg_name\":\"%s\"",
-            i ? "," : "", group->kind == GROUP_PP ? "p2p" : "collective",
-            FIRST_GROUP_NAME + group->id, label, group->number, label);
-        append_ranks(export, group, ",\"rank_set\":[", ",");
+        append(export, i ? ",\n{\"type\":\"" : "\n{\"type\":\"");
+        append(export, group->kind == GROUP_PP ? "p2p" : "collective");
+        append_integer(&export->text, "\",\"group_name\":\"", FIRST_GROUP_NAME + group->id);
+        append(export, "\",\"group_id\":\"");
+        append_integer(&export->text, label, group->number);
+        append(export, "\",\"pg_name\":\"");
+        append(export, label);
+        append_ranks(export, group, "\",\"rank_set\":[", ",");
         append(export, "]}");
     }
     append(export, "]}\n");
@@ -258,7 +254,7 @@ static bool write_file(Export *export, const char *folder, const char *name,
     if (fstat(fileno(export->stream), &status) == 0 && S_ISREG(status.st_mode))
         fchmod(fileno(export->stream), status.st_mode & 0775);
     write_content(export);
-    flush_above(export, 0);
+    flush_above(&export->text, 0, export->stream);
     return true;
 }
 
