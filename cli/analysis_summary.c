@@ -65,7 +65,8 @@ static void print_findings(const cJSON *result)
         puts(finding->valuestring);
 
     const cJSON *strategy = json_member(result, "strategy");
-    printf("\n%s ranks:", format_count((int64_t)json_number(result, "gpus")).text);
+    int64_t rank_count = (int64_t)json_number(result, "gpus");
+    printf("\n%s rank%s:", format_count(rank_count).text, rank_count == 1 ? "" : "s");
     for (const cJSON *size = strategy->child; cJSON_IsNumber(size); size = size->next)
         printf(" %s=%d", size->string, size->valueint);
     printf(", order %s, step %s\n", json_string(strategy, "order"), json_string(result, "step"));

@@ -187,6 +187,14 @@ static bool overrides_sizes(const Layout *recorded, const Strategy *strategy)
                             recorded->dp != strategy->dp || recorded->pp != strategy->pp);
 }
 
+static bool overrides_order(Pool *pool, const Layout *recorded, const Strategy *strategy)
+{
+    Error ignored;
+    const Framework *framework =
+        recorded->order ? find_framework(pool, recorded->order, &ignored) : NULL;
+    return framework && framework->order != strategy->order && strategy->dp > 1 && strategy->pp > 1;
+}
+
 bool layout_settle(Pool *pool, const Layout *given, const Layout *recorded, const Table *table,
                    Profile *profile, Error *error)
 {
@@ -214,6 +222,10 @@ bool layout_settle(Pool *pool, const Layout *given, const Layout *recorded, cons
         text_list_note(pool, &profile->warnings,
                        "the flags make it %s, but the files record tp=%d cp=%d dp=%d pp=%d", sizes,
                        (int)recorded->tp, (int)recorded->cp, (int)recorded->dp, (int)recorded->pp);
+    else if (overrides_order(pool, recorded, strategy))
+        text_list_note(pool, &profile->warnings,
+                       "the flags make the order %s, but the files record %s",
+                       RANK_ORDER_NAMES[strategy->order], recorded->order);
     else if (!agrees_with_indices(strategy, table))
         text_list_note(pool, &profile->warnings,
                        "the table's DP, PP and TP Index columns do not agree with %s in order %s",

@@ -138,6 +138,9 @@ TEST(flags_that_contradict_the_files_draw_a_warning)
     assert_null(json_at(collsim_json("analyze %s --tp 4 --pp 4", folder), "warnings")->child);
     assert_contains(json_at(collsim_json("analyze %s --pp 2", folder), "warnings.0")->valuestring,
                     "dp=8 pp=2, but the files record tp=4 cp=1 dp=4 pp=4");
+    assert_contains(
+        json_at(collsim_json("analyze %s --order vllm", folder), "warnings.0")->valuestring,
+        "the files record tp-cp-dp-pp");
 }
 
 int main(void)
