@@ -1,12 +1,12 @@
 #include "collsim/analysis.h"
 
 #include "analyzer/analysis.h"
-#include "analyzer/path.h"
 #include "analyzer/read/read_profile.h"
 #include "analyzer/report/report.h"
 #include "api/guard.h"
 #include "api/result.h"
 #include "sim/base/output.h"
+#include "sim/base/path.h"
 
 struct cs_analysis {
     Pool *pool;

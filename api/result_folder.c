@@ -1,10 +1,10 @@
 #include "api/result_folder.h"
 
 #include "analyzer/insight_format.h"
-#include "analyzer/path.h"
 #include "api/pair_traffic.h"
 #include "api/ranks_csv.h"
 #include "sim/base/json_read.h"
+#include "sim/base/path.h"
 
 #include <string.h>
 #include <sys/stat.h>

@@ -1,7 +1,7 @@
 #include "api/summary.h"
 
-#include "analyzer/path.h"
 #include "analyzer/profile.h"
+#include "sim/base/path.h"
 
 static void put_items(JsonWriter *json, const TextList *list)
 {

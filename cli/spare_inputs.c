@@ -1,14 +1,14 @@
 #include "cli/spare_inputs.h"
 
+#include "sim/base/path.h"
+
 #include <string.h>
 #include <sys/stat.h>
 
-static bool is_among(const struct stat *output, const char *const *paths, size_t count)
+static bool is_among(const char *output, const char *const *paths, size_t count)
 {
-    struct stat input;
     for (size_t i = 0; i < count; i++)
-        if (paths[i] && stat(paths[i], &input) == 0 && input.st_dev == output->st_dev &&
-            input.st_ino == output->st_ino)
+        if (paths[i] && paths_are_one_file(paths[i], output))
             return true;
     return false;
 }
@@ -18,9 +18,9 @@ static bool is_an_input(const Invocation *invocation, const char *path, bool may
     struct stat output;
     if (stat(path, &output) != 0 || !S_ISREG(output.st_mode))
         return false;
-    return is_among(&output, invocation->operands.items, invocation->operands.count) ||
-           is_among(&output, invocation->option_words.items, invocation->option_words.count) ||
-           (!may_update_cluster && is_among(&output, &invocation->cluster_name, 1));
+    return is_among(path, invocation->operands.items, invocation->operands.count) ||
+           is_among(path, invocation->option_words.items, invocation->option_words.count) ||
+           (!may_update_cluster && is_among(path, &invocation->cluster_name, 1));
 }
 
 bool check_inputs_are_spared(const Command *command, const Invocation *invocation, Error *error)

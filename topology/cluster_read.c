@@ -3,6 +3,7 @@
 
 #include "sim/base/embedded.h"
 #include "sim/base/file_kind.h"
+#include "sim/base/path.h"
 #include "topology/import/import.h"
 #include "topology/wiring_json.h"
 
@@ -60,9 +61,8 @@ static bool refuse(const Loader *loader, const JsonFile *json, const cJSON *item
 
 static const char *path_beside(Pool *pool, const char *path, const char *neighbour)
 {
-    const char *slash = neighbour && *path != '/' ? strrchr(neighbour, '/') : NULL;
-    return slash ? text_format(pool, "%.*s/%s", (int)(slash - neighbour), neighbour, path)
-                 : text_copy(pool, path);
+    return text_format(pool, "%s%s", neighbour && *path != '/' ? path_folder(pool, neighbour) : "",
+                       path);
 }
 
 /* "import" takes a file's devices and links, and leaves the rest to this file's base. */

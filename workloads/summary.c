@@ -1,4 +1,5 @@
 /* What a run's summary says of its workload. */
+#include "sim/base/path.h"
 #include "workloads/aicb/split.h"
 #include "workloads/built.h"
 #include "workloads/format/unit_check.h"
@@ -119,8 +120,7 @@ void workload_summarise(const BuiltWorkload *built, int64_t iteration_ns, JsonWr
                                                "AICB's log format"};
     const Script *script = &built->script;
     const Workload *workload = script->workload;
-    const char *last_slash = strrchr(workload->path, '/');
-    json_put_string(summary, "workload", last_slash ? last_slash + 1 : workload->path);
+    json_put_string(summary, "workload", path_name(workload->path));
     json_put_string(summary, "time_unit", time_unit_name(workload->unit_ns));
     json_put_string(summary, "time_unit_source", SOURCE_NAMES[workload->unit_source]);
     json_put_string(summary, "schedule", script->is_literal ? "literal" : script->schedule->name);

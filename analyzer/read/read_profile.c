@@ -1,9 +1,9 @@
 #include "analyzer/read/read_profile.h"
 
 #include "analyzer/insight_format.h"
-#include "analyzer/path.h"
 #include "analyzer/read/group_times.h"
 #include "analyzer/read/layout.h"
+#include "sim/base/path.h"
 #include "sim/base/quantity.h"
 
 #include <inttypes.h>

@@ -4,25 +4,20 @@
 #include "api/document.h"
 #include "api/guard.h"
 #include "sim/base/output.h"
+#include "sim/base/path.h"
 #include "sim/base/quantity.h"
 
 #include <math.h>
-#include <sys/stat.h>
 
 /* The fit predicts every row some thousands of times; this many take a few minutes. */
 static const double MOST_ROWS_TIMES_GPUS = 250e3;
 
 static bool check_output_is_no_log(const cs_calibrate_request *request, Error *error)
 {
-    struct stat output;
-    if (stat(request->output_path, &output) != 0)
-        return true;
     for (size_t i = 0; i < request->log_count + request->check_log_count; i++) {
         const char *path =
             i < request->log_count ? request->logs[i] : request->check_logs[i - request->log_count];
-        struct stat input;
-        if (stat(path, &input) == 0 && input.st_dev == output.st_dev &&
-            input.st_ino == output.st_ino)
+        if (paths_are_one_file(path, request->output_path))
             return bad_input(error, "-o: %s is one of the logs; name another file", path);
     }
     return true;

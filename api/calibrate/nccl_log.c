@@ -2,6 +2,7 @@
 
 #include "api/calibrate/log_line.h"
 #include "collectives/options.h"
+#include "sim/base/path.h"
 #include "sim/base/quantity.h"
 #include "sim/base/spreadsheet.h"
 
@@ -207,8 +208,7 @@ static void read_loose_words(Reader *reader, Words words)
     for (size_t i = 0; i < words.count; i++) {
         char *word = words.items[i];
         char *equals = strchr(word, '=');
-        const char *slash = strrchr(word, '/');
-        const char *program = slash ? slash + 1 : word;
+        const char *program = path_name(word);
         size_t length = equals ? 0 : test_name_length(program);
         if (length > 0)
             table_to_describe(reader)->program =

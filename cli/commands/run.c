@@ -1,6 +1,7 @@
 #include "cli/handles.h"
 #include "cli/print.h"
 #include "cli/run_summary.h"
+#include "sim/base/path.h"
 #include "sim/base/quantity.h"
 
 #include <stdio.h>
@@ -34,7 +35,7 @@ static bool run(const Invocation *invocation, Error *error)
     const RunFlags *flags = invocation->flags;
     const char *path = invocation->operands.items[0];
     cs_outputs outputs = flags->outputs;
-    outputs.title = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
+    outputs.title = path_name(path);
     cs_workload *workload = cs_workload_load(path, invocation->options, error);
     if (!workload)
         return false;

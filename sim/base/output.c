@@ -1,5 +1,7 @@
 #include "sim/base/output.h"
 
+#include "sim/base/path.h"
+
 #include <errno.h>
 #include <limits.h>
 #include <stdlib.h>
@@ -84,10 +86,8 @@ static const char *resolve(Pool *pool, const char *path)
     char resolved[PATH_MAX];
     if (realpath(path, resolved))
         return text_copy(pool, resolved);
-    const char *slash = strrchr(path, '/');
-    const char *name = slash ? slash + 1 : path;
-    const char *folder = text_format(pool, "%.*s.", (int)(name - path), path);
-    return realpath(folder, resolved) ? text_format(pool, "%s/%s", resolved, name)
+    const char *folder = text_format(pool, "%s.", path_folder(pool, path));
+    return realpath(folder, resolved) ? text_format(pool, "%s/%s", resolved, path_name(path))
                                       : text_copy(pool, path);
 }
 

@@ -2,6 +2,7 @@
 
 #include "cli/sweep/plan/values.h"
 #include "sim/base/file_kind.h"
+#include "sim/base/path.h"
 
 #include <string.h>
 
@@ -114,10 +115,7 @@ static bool check_outline(const Reader *reader)
 bool plan_file_read(Plan *plan, const char *path, JsonFile *json, Error *error)
 {
     TextFile *file = pool_new(plan->pool, TextFile);
-    const char *slash = strrchr(path, '/');
-    Reader reader = {plan, json,
-                     text_format(plan->pool, "%.*s", slash ? (int)(slash - path) + 1 : 0, path),
-                     error};
+    Reader reader = {plan, json, path_folder(plan->pool, path), error};
     return text_file_read_as(plan->pool, path, FILE_SWEEP, file, error) &&
            json_parse(plan->pool, file, json, error) && check_outline(&reader) &&
            read_section(&reader, "fixed", false) && read_section(&reader, "vary", true);

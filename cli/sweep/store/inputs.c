@@ -2,6 +2,7 @@
 
 #include "cli/sweep/plan/plan_file.h"
 #include "sim/base/hash.h"
+#include "sim/base/path.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -48,10 +49,7 @@ static bool add_file(const Plan *plan, InputFile input, InputFiles *files, Error
         const char *base = key_is(input.key, "cluster") ? base_of(scratch, &file) : NULL;
         if (!base)
             break;
-        const char *slash = strrchr(input.path, '/');
-        Key beside = {.name = "cluster",
-                      .folder = text_format(scratch, "%.*s",
-                                            slash ? (int)(slash - input.path) + 1 : 0, input.path)};
+        Key beside = {.name = "cluster", .folder = path_folder(scratch, input.path)};
         input.name = text_format(plan->pool, "the base of %s", input.name);
         input.path = key_file(plan->pool, &beside, text_copy(plan->pool, base));
     }

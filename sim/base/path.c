@@ -1,4 +1,4 @@
-#include "analyzer/path.h"
+#include "sim/base/path.h"
 
 #include <string.h>
 #include <sys/stat.h>
