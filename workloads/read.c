@@ -22,7 +22,8 @@ Workload *workload_parse(Pool *pool, TextFile *file, const WorkloadOptions *opti
 {
     Workload *workload = pool_new(pool, Workload);
     workload->path = file->path = text_copy(pool, file->path);
-    if (is_physical_log(file))
+    /* A model or a row may be named like a log's column. */
+    if (!starts_as_workload(file->text) && is_physical_log(file))
         return physical_log_parse(pool, file, workload, error) &&
                        check_log_unit(workload, options->time_unit, error)
                    ? workload

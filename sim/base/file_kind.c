@@ -64,8 +64,7 @@ static bool starts_as_simai_topology(const char *text)
     return isupper((unsigned char)*text);
 }
 
-/* A policy with its keys, and then a line with one count. */
-static bool starts_as_workload(const char *text)
+bool starts_as_workload(const char *text)
 {
     static const char *const STARTS[] = {"hybrid_", "data", "model", "micro", "distributed_"};
     text = skip_blanks_and_comments(text);

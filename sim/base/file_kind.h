@@ -17,3 +17,6 @@ typedef enum {
 
 /* text_file_read, which also refuses a file that bears the marks of another kind. */
 bool text_file_read_as(Pool *pool, const char *path, FileKind kind, TextFile *file, Error *error);
+
+/* A policy with its keys, and then a line with one count. */
+bool starts_as_workload(const char *text);

@@ -21,6 +21,14 @@ TEST(declared_microseconds_are_exact)
     assert_string_equal(warnings_of(built), "");
 }
 
+TEST(names_do_not_make_a_workload_a_log)
+{
+    const BuiltWorkload *built = build_text("DATA all_gpus: 1 time_unit: us model: comm_type\n1\n"
+                                            "comm_type -1 799 NONE 0 0 NONE 0 0 NONE 0 0\n",
+                                            (WorkloadOptions){0});
+    assert_string_equal(json_string(summary_of(built, 799000), "model"), "comm_type");
+}
+
 TEST(without_a_unit_one_means_no_data)
 {
     const char *text = HEADER_OF_AICB "1\nlayer -1 799000 NONE 0 1 NONE 0 1 NONE 0 0\n";
@@ -179,6 +187,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(declared_microseconds_are_exact),
+        cmocka_unit_test(names_do_not_make_a_workload_a_log),
         cmocka_unit_test(without_a_unit_one_means_no_data),
         cmocka_unit_test(the_flag_supplies_a_unit_but_cannot_overrule_one),
         cmocka_unit_test(times_a_thousand_times_off_draw_a_warning),
