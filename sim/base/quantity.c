@@ -54,13 +54,24 @@ typedef struct {
     const char *unit; /* what follows the number */
 } Decimal;
 
+/* Exact for the powers of our units, which powl is not where its arithmetic is emulated. */
+static long double power_of_ten(int exponent)
+{
+    long double power = 1;
+    for (long double square = 10; exponent > 0; exponent /= 2) {
+        power *= exponent % 2 ? square : 1;
+        square *= square;
+    }
+    return power;
+}
+
 static long double scaled(Decimal decimal, int64_t factor)
 {
     long double value = decimal.digits * (long double)factor;
     if (decimal.exponent == 0 || value == 0)
         return value;
-    return decimal.exponent > 0 ? value * powl(10, decimal.exponent)
-                                : value / powl(10, -decimal.exponent);
+    return decimal.exponent > 0 ? value * power_of_ten(decimal.exponent)
+                                : value / power_of_ten(-decimal.exponent);
 }
 
 static const char *scan_exponent(const char *at, int *exponent)

@@ -143,9 +143,25 @@ TEST(outputs_that_clash_are_named_before_the_simulation)
     assert_contains(collsim_refusal(2, "%s", hanging), "ranks.csv: cannot write there");
 }
 
+/* Valgrind computes long doubles as doubles, as some processors do. It cannot run sanitizers. */
+#ifndef COLLSIM_SANITIZE
+TEST(units_stay_exact_under_valgrind)
+{
+    if (run_shell("command -v valgrind").status != 0)
+        skip_because("valgrind is not installed");
+    Finished finished = run_shell("valgrind -q --error-exitcode=3 " COLLSIM_PATH
+                                  " run tests/cases/pipeline.txt --cluster ideal");
+    require(finished.status == 0, "%s", finished.err);
+    assert_contains(finished.out, "Iteration time: 330 ms");
+}
+#endif
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+#ifndef COLLSIM_SANITIZE
+        cmocka_unit_test(units_stay_exact_under_valgrind),
+#endif
         cmocka_unit_test(examples_fit_a_screen_and_keep_the_identities),
         cmocka_unit_test(the_breakdown_adds_up_to_the_iteration),
         cmocka_unit_test(the_same_seed_gives_the_same_bytes),
