@@ -25,15 +25,21 @@ against_simgrid() {
 
 # in_yardsticks LABEL MOST_Y MOST_MIB WORKLOAD [FLAG...]
 in_yardsticks() {
-    local label=$1 most_y=$2 most_mib=$3 seconds mib
+    local label=$1 most_y=$2 most_mib=$3 y=1e9 seconds=1e9 turn timed mib
     if [[ ! -f $4 ]]; then
         echo "| $label | skipped: $4 is absent | | |"
         return
     fi
-    seconds=$(cpu_seconds build/collsim run "${@:4}")
+    # A shared machine's speed drifts, so the two are timed by turns.
+    for ((turn = 0; turn < REPEATS; turn++)); do
+        timed=$(REPEATS=1 yardstick_seconds)
+        y=$(calculate "$timed < $y ? $timed : $y")
+        timed=$(REPEATS=1 cpu_seconds build/collsim run "${@:4}")
+        seconds=$(calculate "$timed < $seconds ? $timed : $seconds")
+    done
     mib=$(peak_mib build/collsim run "${@:4}")
-    printf '| %s | %.3f s, %.3f Y, %s MiB | %s Y, %s MiB | %s |\n' "$label" "$seconds" \
-        "$(calculate "$seconds / $y")" "$mib" "$most_y" "$most_mib" \
+    printf '| %s | %.3f s, %.3f Y (Y = %.2f s), %s MiB | %s Y, %s MiB | %s |\n' "$label" "$seconds" \
+        "$(calculate "$seconds / $y")" "$y" "$mib" "$most_y" "$most_mib" \
         "$(verdict "$seconds <= $most_y * $y && $mib <= $most_mib")"
 }
 
@@ -54,8 +60,7 @@ growth() {
         "$(calculate "${after[1]} / ${before[1]}")" "$(calculate "${after[2]} / ${before[2]}")" "${after[2]}"
 }
 
-y=$(yardstick_seconds)
-printf 'Y = %.3f s\n\n| Case | CPU time | Target | |\n|---|---|---|---|\n' "$y"
+printf '| Case | CPU time | Target | |\n|---|---|---|---|\n'
 against_simgrid "ring AllReduce, 1,024 ranks" 500 allreduce 1024 $((256 << 20))
 against_simgrid "all-to-all, 256 ranks" 200 alltoall 256 $((64 << 20))
 against_simgrid "ring AllReduce, 512 ranks, step model" 10 allreduce 512 $((256 << 20)) --fidelity step
