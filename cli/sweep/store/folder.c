@@ -131,19 +131,27 @@ void folder_mark_all_refused(const Folder *folder)
         close(mark);
 }
 
+/* False if the folder cannot be listed. */
+static bool remove_files(const char *path, bool (*is_unwanted)(const char *name))
+{
+    DIR *entries = opendir(path);
+    if (!entries)
+        return false;
+    for (const struct dirent *entry; (entry = readdir(entries));)
+        if (is_unwanted(entry->d_name))
+            unlinkat(dirfd(entries), entry->d_name, 0);
+    closedir(entries);
+    return true;
+}
+
 /* The mark goes last, so that a process killed on the way leaves the rest to the next. */
 static void clear_if_all_refused(const Folder *folder)
 {
     Pool *pool = folder->pool;
     if (access(refusal_mark_path(folder), F_OK) != 0)
         return;
-    DIR *entries = opendir(text_format(pool, "%s/journal", folder->path));
-    if (!entries)
+    if (!remove_files(text_format(pool, "%s/journal", folder->path), is_rows_file))
         return;
-    for (const struct dirent *entry; (entry = readdir(entries));)
-        if (is_rows_file(entry->d_name))
-            unlinkat(dirfd(entries), entry->d_name, 0);
-    closedir(entries);
     for (size_t i = 0; i < COUNT_OF(RESULT_FILES); i++)
         unlink(text_format(pool, "%s/%s", folder->path, RESULT_FILES[i]));
     unlink(plan_path(pool, folder->path));
@@ -225,11 +233,6 @@ static bool is_leftover(const char *name)
 
 void folder_claim_results(const Folder *folder)
 {
-    DIR *entries = lock_shared_files(folder, F_WRLCK) ? opendir(folder->path) : NULL;
-    if (!entries)
-        return;
-    for (const struct dirent *entry; (entry = readdir(entries));)
-        if (is_leftover(entry->d_name))
-            unlinkat(dirfd(entries), entry->d_name, 0);
-    closedir(entries);
+    if (lock_shared_files(folder, F_WRLCK))
+        remove_files(folder->path, is_leftover);
 }
