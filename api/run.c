@@ -3,11 +3,13 @@
 #include "api/guard.h"
 #include "api/workload.h"
 #include "run/output/summary.h"
+#include "studies/blame/blame.h"
 
 typedef struct {
     const cs_workload *workload;
     const cs_cluster *cluster;
     const cs_options *options;
+    bool with_blame;
 } RunRequest;
 
 static void *run(Pool *pool, const void *argument, Error *error)
@@ -19,6 +21,14 @@ static void *run(Pool *pool, const void *argument, Error *error)
     const Cluster *cluster = pool_copy(pool, &request->cluster->cluster, 1, sizeof *cluster);
     const cs_options *options = options_copy(pool, request->options);
     const cs_workload *workload = request->workload;
+    if (request->with_blame && workload->jobs) {
+        cs_result *result = run_jobs(pool, workload->jobs, cluster, options, error);
+        return result && blame_result(result, error) ? result : NULL;
+    }
+    if (request->with_blame) {
+        cs_result *result = run_prepare(pool, workload->workload, cluster, options, error);
+        return result && blame_while_finishing(result, error) ? result : NULL;
+    }
     cs_result *result = workload->jobs
                             ? run_jobs(pool, workload->jobs, cluster, options, error)
                             : run_workload(pool, workload->workload, cluster, options, error);
@@ -35,8 +45,17 @@ cs_result *cs_run(const cs_workload *workload, const cs_cluster *cluster, const 
 {
     if (!GIVEN(workload) || !GIVEN(cluster))
         return NULL;
-    return guard_new_handle(run, &(RunRequest){workload, cluster, options_or_defaults(options)},
-                            error);
+    return guard_new_handle(
+        run, &(RunRequest){workload, cluster, options_or_defaults(options), false}, error);
+}
+
+cs_result *cs_run_with_blame(const cs_workload *workload, const cs_cluster *cluster,
+                             const cs_options *options, cs_error *error)
+{
+    if (!GIVEN(workload) || !GIVEN(cluster))
+        return NULL;
+    return guard_new_handle(
+        run, &(RunRequest){workload, cluster, options_or_defaults(options), true}, error);
 }
 
 void cs_result_free(cs_result *result)

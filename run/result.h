@@ -20,3 +20,8 @@ const BuiltWorkload *build_for_cluster(Pool *pool, const Workload *workload, con
 /* Builds the workload's job and simulates it. The result points into all three inputs. */
 cs_result *run_workload(Pool *pool, const Workload *workload, const Cluster *cluster,
                         const cs_options *options, Error *error);
+
+/* Its two halves. The first leaves the simulation with only its request and its topology. */
+cs_result *run_prepare(Pool *pool, const Workload *workload, const Cluster *cluster,
+                       const cs_options *options, Error *error);
+bool run_finish(cs_result *result, Error *error);

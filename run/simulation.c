@@ -135,14 +135,20 @@ bool simulation_run(Pool *pool, Simulation *simulation, Error *error)
     return true;
 }
 
-bool simulate(Pool *pool, const SimulationRequest *request, Simulation *simulation, Error *error)
+bool simulation_place(Pool *pool, const SimulationRequest *request, PlacedTopology *placed,
+                      Error *error)
 {
-    PlacedTopology placed;
     cs_options options = *request->options;
     options.topology.block_ranks = domains_block_ranks(request->job, request->cluster);
     options.topology.is_for_routes = options.collective.fidelity != FIDELITY_PACKET;
-    return simulation_topology(pool, request->cluster, &options, request->job->rank_count, &placed,
-                               error) &&
+    return simulation_topology(pool, request->cluster, &options, request->job->rank_count, placed,
+                               error);
+}
+
+bool simulate(Pool *pool, const SimulationRequest *request, Simulation *simulation, Error *error)
+{
+    PlacedTopology placed;
+    return simulation_place(pool, request, &placed, error) &&
            simulation_plan(pool, &placed, request, simulation, error) &&
            simulation_run(pool, simulation, error);
 }

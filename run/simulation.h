@@ -54,6 +54,9 @@ struct Simulation {
 /* All three stages. */
 bool simulate(Pool *pool, const SimulationRequest *request, Simulation *simulation, Error *error);
 
+/* The first stage, with the placement that the request's job needs. */
+bool simulation_place(Pool *pool, const SimulationRequest *request, PlacedTopology *placed,
+                      Error *error);
 bool simulation_topology(Pool *pool, const Cluster *cluster, const cs_options *options,
                          int32_t rank_count, PlacedTopology *placed, Error *error);
 /* The placement and the faults are those of `placed`, whatever the request's options say. */

@@ -21,30 +21,45 @@ typedef struct {
 
 typedef struct {
     const ParallelWork *work;
+    OwnTask own_task;
     locale_t locale;
     pthread_mutex_t lock;
     pthread_cond_t task_done, place_freed;
     pthread_t *threads;
-    size_t thread_count;
+    size_t thread_count, most_threads;
     TaskPlace *places; /* by task, modulo their number */
     size_t place_count;
     size_t started_count, collected_count;
     atomic_bool is_over;
     bool is_interrupted;
+    bool has_done_own_task, has_failed;
+    Error *error;
 } Crew;
 
 static bool ask_caller(void *context, double share_of_task)
 {
     Crew *crew = context;
-    double share = ((double)crew->collected_count + share_of_task) / (double)crew->work->task_count;
+    double done = (double)(crew->collected_count + crew->has_done_own_task) + share_of_task;
+    double share = done / (double)(crew->work->task_count + (crew->own_task.run != NULL));
     crew->is_interrupted = crew->is_interrupted || !progress_goes_on(&crew->work->progress, share);
     return !crew->is_interrupted;
+}
+
+/* Unless it is done. False if it has failed. */
+static bool do_own_task(Crew *crew)
+{
+    const OwnTask *task = &crew->own_task;
+    if (task->run && !crew->has_done_own_task) {
+        crew->has_failed = !task->run(task->context, (Progress){ask_caller, crew}, crew->error);
+        crew->has_done_own_task = true;
+    }
+    return !crew->has_failed;
 }
 
 static void run_in_turn(Pool *pool, Crew *crew)
 {
     const ParallelWork *work = crew->work;
-    for (bool goes_on = true;
+    for (bool goes_on = do_own_task(crew);
          goes_on && crew->collected_count < work->task_count && ask_caller(crew, 0);
          crew->collected_count++) {
         Pool *own = pool_create(pool);
@@ -98,8 +113,7 @@ static void *serve(void *context)
     return NULL;
 }
 
-/* Signals stay with the calling thread. If the system refuses a thread, fewer do the work. */
-static void start_threads(Crew *crew, size_t count)
+static void prepare_for_threads(Crew *crew)
 {
     pthread_condattr_t attributes;
     pthread_condattr_init(&attributes);
@@ -108,6 +122,11 @@ static void start_threads(Crew *crew, size_t count)
     pthread_condattr_destroy(&attributes);
     pthread_cond_init(&crew->place_freed, NULL);
     pthread_mutex_init(&crew->lock, NULL);
+}
+
+/* Signals stay with the calling thread. If the system refuses a thread, fewer do the work. */
+static void have_threads(Crew *crew, size_t count)
+{
     sigset_t all;
     sigset_t before;
     sigfillset(&all);
@@ -150,6 +169,9 @@ static bool wait_briefly(Crew *crew, const TaskPlace *place)
 static void collect_all(Pool *pool, Crew *crew)
 {
     const ParallelWork *work = crew->work;
+    if (!do_own_task(crew))
+        return;
+    have_threads(crew, crew->most_threads);
     for (bool goes_on = true;
          goes_on && crew->collected_count < work->task_count && ask_caller(crew, 0);) {
         TaskPlace *place = &crew->places[crew->collected_count % crew->place_count];
@@ -176,15 +198,16 @@ static bool collect_without_unwinding(Pool *pool, Crew *crew)
     return true;
 }
 
-static void run_on_threads(Pool *pool, Crew *crew, size_t thread_count)
+static void run_on_threads(Pool *pool, Crew *crew)
 {
     Pool *scratch = pool_create(pool);
-    crew->threads = pool_array(scratch, pthread_t, thread_count);
-    crew->place_count = PLACES_PER_THREAD * thread_count;
+    crew->threads = pool_array(scratch, pthread_t, crew->most_threads);
+    crew->place_count = PLACES_PER_THREAD * crew->most_threads;
     crew->places = pool_array(scratch, TaskPlace, crew->place_count);
     jmp_buf escape;
     memcpy(escape, *pool_escape(pool), sizeof escape);
-    start_threads(crew, thread_count);
+    prepare_for_threads(crew);
+    have_threads(crew, crew->most_threads - (crew->own_task.run != NULL));
     bool has_memory = crew->thread_count == 0 || collect_without_unwinding(pool, crew);
     end_threads(crew);
     memcpy(*pool_escape(pool), escape, sizeof escape);
@@ -193,14 +216,27 @@ static void run_on_threads(Pool *pool, Crew *crew, size_t thread_count)
         pool_give_up(pool);
 }
 
-bool parallel_run(Pool *pool, const ParallelWork *work, Error *error)
+bool parallel_run_beside(Pool *pool, const ParallelWork *work, OwnTask own_task, Error *error)
 {
-    Crew crew = {work, .locale = uselocale((locale_t)0)};
     int64_t thread_count = min_i64(work->thread_count ? work->thread_count : usable_core_count(),
-                                   (int64_t)work->task_count);
+                                   (int64_t)work->task_count + (own_task.run != NULL));
+    Crew crew = {work, own_task, uselocale((locale_t)0), .most_threads = (size_t)thread_count,
+                 .error = error};
     if (thread_count > 1)
-        run_on_threads(pool, &crew, (size_t)thread_count);
+        run_on_threads(pool, &crew);
     if (crew.thread_count == 0)
         run_in_turn(pool, &crew);
-    return !crew.is_interrupted || cannot_finish(error, "interrupted");
+    return !crew.has_failed && (!crew.is_interrupted || cannot_finish(error, "interrupted"));
+}
+
+bool parallel_run(Pool *pool, const ParallelWork *work, Error *error)
+{
+    return parallel_run_beside(pool, work, (OwnTask){0}, error);
+}
+
+int64_t parallel_threads_for_ranks(int64_t wanted, int64_t rank_count)
+{
+    enum { MOST_RANKS_AT_ONCE = 1 << 21 };
+    return min_i64(wanted ? wanted : usable_core_count(),
+                   max_i64(1, MOST_RANKS_AT_ONCE / rank_count));
 }

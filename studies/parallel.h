@@ -30,3 +30,16 @@ typedef struct {
 
 /* Fails only if the progress callback refuses. If a task runs out of memory, `pool` gives up. */
 bool parallel_run(Pool *pool, const ParallelWork *work, Error *error);
+
+/* A task for the calling thread itself, which may therefore use the caller's pools. */
+typedef struct {
+    bool (*run)(void *context, Progress progress, Error *error); /* NULL for none */
+    void *context;
+} OwnTask;
+
+/* Does that first, in the place of one of the threads. If it fails, the other tasks are dropped. */
+bool parallel_run_beside(Pool *pool, const ParallelWork *work, OwnTask own_task, Error *error);
+
+/* For simulations of so many ranks, each of which needs memory for them all: `wanted` as in
+ * ParallelWork, or fewer. */
+int64_t parallel_threads_for_ranks(int64_t wanted, int64_t rank_count);

@@ -55,14 +55,14 @@ static bool run(const Invocation *invocation, Error *error)
         !cs_result_write_logs(NULL, flags->flow_log_path, flags->link_log_path, error))
         return false;
     const cs_cluster *cluster = invocation_cluster_for(invocation, workload, error);
-    watch_stage("Simulating", true);
-    cs_result *result = cluster ? cs_run(workload, cluster, invocation->options, error) : NULL;
+    if (!cluster)
+        return false;
+    watch_stage(flags->blame ? "Finding the causes" : "Simulating", true);
+    cs_result *result =
+        (flags->blame ? cs_run_with_blame : cs_run)(workload, cluster, invocation->options, error);
     if (!result)
         return false;
     own_result(invocation->pool, result);
-    watch_stage("Finding the causes", true);
-    if (flags->blame && !cs_result_blame(result, error))
-        return false;
     watch_stage("Writing", false);
     if (flags->chakra_folder && !cs_result_write_chakra(result, flags->chakra_folder, error))
         return false;

@@ -85,9 +85,8 @@ def run(
         inputs = _load(workload, cluster, set, options)
         call(library.cs_outputs_check, make_outputs(out, trace, trace_ranks, report, title))
         call(library.cs_result_write_logs, None, text_or_null(flow_log), text_or_null(link_log))
-        result = make("result", library.cs_run, *inputs, options)
-        if blame:
-            call(library.cs_result_blame, result)
+        function = library.cs_run_with_blame if blame else library.cs_run
+        result = make("result", function, *inputs, options)
         if chakra is not None:
             call(library.cs_result_write_chakra, result, encode(chakra))
         return Result(result, title)

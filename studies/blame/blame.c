@@ -5,7 +5,8 @@
  */
 #include "studies/blame/blame.h"
 
-#include "studies/blame/job_variants.h"
+#include "run/jobs/run.h"
+#include "run/output/summary.h"
 #include "studies/blame/reruns.h"
 #include "topology/faults/fault.h"
 
@@ -26,8 +27,8 @@ typedef struct {
 
 typedef struct {
     Pool *pool;
-    const Simulation *actual;
-    Reruns reruns;
+    Reruns *reruns;
+    const Simulation *actual; /* NULL before it has run, when the variants are a guess */
     const Rerun *whole;
     const Rerun *steady;          /* without the passing faults */
     const Rerun *with_slow_links; /* without those of GPUs; a perfect network mends the others */
@@ -37,95 +38,91 @@ typedef struct {
     const Rerun *network_alone;
 } Blame;
 
-static const TextList *faults_of(const Rerun *run)
-{
-    return &run->request.options->topology.faults;
-}
-
-static const Rerun *ask_for(Blame *blame, SimulationRequest request)
-{
-    return reruns_add(blame->pool, &blame->reruns, request);
-}
-
 static void add_trial(Blame *blame, const Rerun *baseline, const Rerun *run, const char *cause,
                       const char *what_if)
 {
     array_push(blame->pool, &blame->trials, (Trial){cause, what_if, baseline, run, false});
 }
 
-static const Rerun *with_faults(Blame *blame, TextList faults)
-{
-    SimulationRequest request = blame->whole->request;
-    cs_options *options = pool_copy(blame->pool, request.options, 1, sizeof *options);
-    options->topology.faults = faults;
-    request.options = options;
-    return ask_for(blame, request);
-}
-
 static const Rerun *without_passing_faults(Blame *blame, bool of_links, const Rerun *from,
                                            Error *error)
 {
-    const TextList *faults = faults_of(from);
+    const TextList *faults = &from->variant.faults;
     TextList kept = {0};
     for (size_t i = 0; i < faults->count; i++) {
         Fault fault;
-        if (!fault_read(blame->pool, blame->actual->placed.healthy, faults->items[i], &fault,
+        if (!fault_read(blame->pool, blame->reruns->placed.healthy, faults->items[i], &fault,
                         error))
             return NULL;
         bool is_passing = fault.start_ns > 0 || fault.end_ns < blame->whole->total_ns;
         if (!is_passing || of_links != (fault.gpu_count == 0))
             array_push(blame->pool, &kept, faults->items[i]);
     }
-    return kept.count < faults->count ? with_faults(blame, kept) : from;
+    return kept.count < faults->count ? reruns_ask_for(blame->reruns, (Variant){.faults = kept})
+                                      : from;
 }
 
-static bool uses_group(const Simulation *simulation, GroupKind group)
+static bool has_group(const Job *job, GroupKind group)
 {
-    size_t count = (size_t)simulation->step_count * (size_t)simulation->request.job->rank_count;
+    for (int32_t i = 0; i < job->communicator_count; i++) {
+        const Slot *slot = &job->slots[job->communicators[i].slot];
+        if (slot->group == group && slot->call_count > 0)
+            return true;
+    }
+    return false;
+}
+
+static bool uses_group(const Blame *blame, GroupKind group)
+{
+    const Job *job = blame->reruns->request.job;
+    if (!blame->actual)
+        return has_group(job, group);
+    size_t count = (size_t)blame->actual->step_count * (size_t)job->rank_count;
     for (size_t i = 0; i < count; i++)
-        if (simulation->outcome.statistics[i].group_ns[group] > 0)
+        if (blame->actual->outcome.statistics[i].group_ns[group] > 0)
             return true;
     return false;
 }
 
 static void try_network(Blame *blame)
 {
-    SimulationRequest request = blame->steady->request;
-    request.free_groups = ALL_GROUPS;
-    blame->perfect = ask_for(blame, request);
+    Variant variant = blame->steady->variant;
+    variant.free_groups = ALL_GROUPS;
+    blame->perfect = reruns_ask_for(blame->reruns, variant);
     add_trial(blame, blame->with_slow_links, blame->perfect, "network", "a perfect network");
     for (GroupKind group = 0; group < GROUP_KIND_COUNT; group++) {
         const char *name = GROUP_KIND_NAMES[group];
-        request.free_groups = 1U << group;
-        if (uses_group(blame->actual, group))
-            add_trial(blame, blame->steady, ask_for(blame, request), name,
+        variant.free_groups = 1U << group;
+        if (uses_group(blame, group))
+            add_trial(blame, blame->steady, reruns_ask_for(blame->reruns, variant), name,
                       text_format(blame->pool, "%s traffic free", name));
     }
 }
 
 static const Rerun *without_bubble(Blame *blame, const Rerun *from)
 {
-    if (!uses_group(blame->actual, GROUP_PP))
-        return from;
-    SimulationRequest request = from->request;
-    request.job = job_without_bubble(blame->pool, request.job);
-    return ask_for(blame, request);
+    Variant variant = from->variant;
+    variant.no_bubble = true;
+    return uses_group(blame, GROUP_PP) ? reruns_ask_for(blame->reruns, variant) : from;
+}
+
+static bool is_replay(const Blame *blame)
+{
+    return blame->reruns->request.job->recorded_steps > 0;
 }
 
 static const Rerun *without_idle_time(Blame *blame, const Rerun *from)
 {
-    SimulationRequest request = from->request;
-    if (!request.job->recorded_steps)
-        return from;
-    request.job = job_without_idle_time(blame->pool, request.job);
-    return ask_for(blame, request);
+    Variant variant = from->variant;
+    variant.no_idle_time = true;
+    return is_replay(blame) ? reruns_ask_for(blame->reruns, variant) : from;
 }
 
 static void try_waits(Blame *blame)
 {
     const Rerun *steady = blame->steady;
     add_trial(blame, steady, without_bubble(blame, steady), "bubble", "no bubble");
-    if (steady->request.job->recorded_steps)
+    if (is_replay(blame))
         add_trial(blame, steady, without_idle_time(blame, steady), "idle", "no idle time");
 }
 
@@ -133,21 +130,20 @@ static void time_each_alone(Blame *blame)
 {
     blame->compute = without_bubble(blame, blame->perfect);
     blame->busy = without_idle_time(blame, blame->compute);
-    SimulationRequest request = blame->steady->request;
-    request.job = job_without_compute(blame->pool, request.job);
-    request.spares_gpus = true;
-    blame->network_alone = ask_for(blame, request);
+    Variant variant = blame->steady->variant;
+    variant.no_compute = true;
+    blame->network_alone = reruns_ask_for(blame->reruns, variant);
 }
 
 static void add_mending(Blame *blame, TextList kept, const char *cause, const char *what_if)
 {
-    Trial trial = {cause, what_if, blame->whole, with_faults(blame, kept), true};
-    array_push(blame->pool, &blame->trials, trial);
+    const Rerun *run = reruns_ask_for(blame->reruns, (Variant){.faults = kept});
+    array_push(blame->pool, &blame->trials, (Trial){cause, what_if, blame->whole, run, true});
 }
 
 static void try_mending(Blame *blame)
 {
-    const TextList *faults = faults_of(blame->whole);
+    const TextList *faults = &blame->whole->variant.faults;
     for (size_t mended = 0; mended < faults->count; mended++) {
         TextList kept = {0};
         for (size_t i = 0; i < faults->count; i++)
@@ -163,13 +159,33 @@ static void try_mending(Blame *blame)
 
 static void try_without_jitter(Blame *blame)
 {
-    SimulationRequest request = blame->steady->request;
-    if (request.options->jitter == 0)
-        return;
-    cs_options *options = pool_copy(blame->pool, request.options, 1, sizeof *options);
-    options->jitter = 0;
-    request.options = options;
-    add_trial(blame, blame->steady, ask_for(blame, request), "jitter", "no jitter");
+    Variant variant = blame->steady->variant;
+    variant.no_jitter = true;
+    if (blame->reruns->request.options->jitter != 0)
+        add_trial(blame, blame->steady, reruns_ask_for(blame->reruns, variant), "jitter",
+                  "no jitter");
+}
+
+/* Before the run has ended, every fault that has an end is taken to end within it. */
+static bool ask_for_variants(Blame *blame, Reruns *reruns, const Simulation *actual, Error *error)
+{
+    Rerun *whole = pool_new(reruns->pool, Rerun);
+    *whole = (Rerun){{.faults = reruns->request.options->topology.faults},
+                     actual ? actual->total_ns : TICKS_NEVER,
+                     .step_ns = actual ? actual->step_ns : NULL};
+    *blame = (Blame){reruns->pool, reruns, actual, .whole = whole};
+    blame->with_slow_links = without_passing_faults(blame, false, whole, error);
+    if (!blame->with_slow_links)
+        return false;
+    blame->steady = without_passing_faults(blame, true, blame->with_slow_links, error);
+    if (!blame->steady)
+        return false;
+    try_network(blame);
+    try_waits(blame);
+    try_mending(blame);
+    time_each_alone(blame);
+    try_without_jitter(blame);
+    return true;
 }
 
 static int64_t saved_ns(const Trial *trial)
@@ -268,7 +284,7 @@ static void put_blame(JsonWriter *json, const Blame *blame)
     put_per_step(json, blame, "compute_alone_us", alone.compute_ns);
     put_per_step(json, blame, "network_alone_us", alone.network_ns);
     put_per_step(json, blame, "bubble_alone_us", alone.bubble_ns);
-    if (blame->whole->request.job->recorded_steps)
+    if (is_replay(blame))
         put_per_step(json, blame, "idle_alone_us", alone.idle_ns);
     if (blame->steady != blame->whole)
         json_put_string(json, "note",
@@ -280,24 +296,83 @@ static void put_blame(JsonWriter *json, const Blame *blame)
     json_close_object(json);
 }
 
-bool blame_run(Pool *pool, const Simulation *actual, JsonWriter *json, Error *error)
+typedef struct {
+    cs_result *result;
+    Reruns reruns;
+    Text text;
+    JsonWriter json;
+} Report;
+
+static Report *start_report(Pool *scratch, cs_result *result)
 {
-    Rerun whole = {actual->request, actual->total_ns, actual->step_ns};
-    whole.request.timeline = NULL;
-    Blame blame = {pool, actual, .whole = &whole};
-    blame.with_slow_links = without_passing_faults(&blame, false, &whole, error);
-    if (!blame.with_slow_links)
+    Report *report = pool_new(scratch, Report);
+    *report = (Report){result,
+                       {scratch, result->simulation.request, .placed = result->simulation.placed},
+                       {.pool = scratch},
+                       {.text = &report->text}};
+    json_open_object(&report->json, NULL);
+    return report;
+}
+
+static bool end_report(Report *report, Error *error)
+{
+    Blame blame;
+    if (!ask_for_variants(&blame, &report->reruns, &report->result->simulation, error))
         return false;
-    blame.steady = without_passing_faults(&blame, true, blame.with_slow_links, error);
-    if (!blame.steady)
-        return false;
-    try_network(&blame);
-    try_waits(&blame);
-    try_mending(&blame);
-    try_without_jitter(&blame);
-    time_each_alone(&blame);
-    if (!reruns_simulate(pool, actual, &blame.reruns, error))
+    if (!reruns_simulate(&report->reruns, error))
         return failed_in(error, "--blame");
-    put_blame(json, &blame);
+    put_blame(&report->json, &blame);
+    json_close_object(&report->json);
+    report->result->summary_json = text_copy(report->result->pool, text_string(&report->text));
     return true;
+}
+
+static bool blame_job(cs_result *result, Error *error)
+{
+    Pool *scratch = pool_create(result->pool);
+    Report *report = start_report(scratch, result);
+    summary_put_run(scratch, &report->json, result);
+    bool done = end_report(report, error);
+    pool_destroy(scratch);
+    return done;
+}
+
+bool blame_result(cs_result *result, Error *error)
+{
+    if (!result->shared)
+        return blame_job(result, error);
+    for (size_t i = 0; i < result->shared->count; i++)
+        if (!blame_job(result->shared->jobs[i].result, error))
+            return false;
+    result->summary_json = summary_to_json(result->pool, result);
+    return true;
+}
+
+static bool finish_run(void *context, Progress progress, Error *error)
+{
+    Report *report = context;
+    SimulationRequest *request = &report->result->simulation.request;
+    const cs_options *options = request->options;
+    cs_options *watched = pool_copy(report->result->pool, options, 1, sizeof *options);
+    watched->progress = progress;
+    request->options = watched;
+    bool done = run_finish(report->result, error);
+    watched->progress = options->progress;
+    if (done)
+        summary_put_run(report->reruns.pool, &report->json, report->result);
+    return done;
+}
+
+/* Which variants are needed depends on the run, but hardly ever on its outcome. So they are guessed
+ * and start at once, and any that the guess missed follow. */
+bool blame_while_finishing(cs_result *result, Error *error)
+{
+    Pool *scratch = pool_create(result->pool);
+    Report *report = start_report(scratch, result);
+    Blame guess;
+    bool done = ask_for_variants(&guess, &report->reruns, NULL, error) &&
+                reruns_simulate_beside(&report->reruns, (OwnTask){finish_run, report}, error) &&
+                end_report(report, error);
+    pool_destroy(scratch);
+    return done;
 }

@@ -1,51 +1,83 @@
 #include "studies/blame/reruns.h"
 
-#include "base/cores.h"
-#include "studies/parallel.h"
-
-/* Each simulation under way needs memory for all its ranks. */
-enum { MOST_RANKS_AT_ONCE = 1 << 21 };
+#include "studies/blame/job_variants.h"
 
 typedef struct {
-    Pool *pool;
-    const Simulation *actual;
-    const Reruns *reruns;
-    Error *error;
+    Reruns *reruns;
+    Error failure;
     bool has_failed;
 } Batch;
 
 typedef struct {
     int64_t total_ns;
     const int64_t *step_ns; /* NULL if it failed */
+    size_t step_count;
     Error error;
 } Timing;
 
-const Rerun *reruns_add(Pool *pool, Reruns *reruns, SimulationRequest request)
+static bool are_equal(const Variant *a, const Variant *b)
 {
-    Rerun *rerun = pool_copy(pool, &(Rerun){.request = request}, 1, sizeof *rerun);
-    array_push(pool, reruns, rerun);
+    bool equal = a->faults.count == b->faults.count && a->free_groups == b->free_groups &&
+                 a->no_bubble == b->no_bubble && a->no_idle_time == b->no_idle_time &&
+                 a->no_jitter == b->no_jitter && a->no_compute == b->no_compute;
+    for (size_t i = 0; equal && i < a->faults.count; i++)
+        equal = a->faults.items[i] == b->faults.items[i];
+    return equal;
+}
+
+const Rerun *reruns_ask_for(Reruns *reruns, Variant variant)
+{
+    size_t i = 0;
+    while (i < reruns->known.count && !are_equal(&reruns->known.items[i]->variant, &variant))
+        i++;
+    if (i == reruns->known.count)
+        array_push(reruns->pool, &reruns->known,
+                   pool_copy(reruns->pool, &(Rerun){.variant = variant}, 1, sizeof(Rerun)));
+    Rerun *rerun = reruns->known.items[i];
+    if (!rerun->step_ns && !rerun->is_wanted) {
+        rerun->is_wanted = true;
+        array_push(reruns->pool, &reruns->wanted, rerun);
+    }
     return rerun;
+}
+
+static SimulationRequest request_for(Pool *pool, SimulationRequest request, const Variant *variant,
+                                     Progress progress)
+{
+    cs_options *options = pool_copy(pool, request.options, 1, sizeof *options);
+    options->progress = progress;
+    options->topology.faults = variant->faults;
+    options->jitter = variant->no_jitter ? 0 : options->jitter;
+    request.options = options;
+    request.timeline = NULL;
+    request.free_groups = variant->free_groups;
+    request.spares_gpus = variant->no_compute;
+    if (variant->no_bubble)
+        request.job = job_without_bubble(pool, request.job);
+    if (variant->no_idle_time)
+        request.job = job_without_idle_time(pool, request.job);
+    if (variant->no_compute)
+        request.job = job_without_compute(pool, request.job);
+    return request;
 }
 
 static void *simulate_one(Pool *pool, const void *context, size_t task, Progress progress)
 {
-    const Batch *batch = context;
-    SimulationRequest request = batch->reruns->items[task]->request;
-    cs_options options = *request.options;
-    options.progress = progress;
-    request.options = &options;
-    const TextList *faults = &options.topology.faults;
-    bool has_all_faults = faults->count == batch->actual->request.options->topology.faults.count;
+    const Reruns *reruns = ((const Batch *)context)->reruns;
+    const Variant *variant = &reruns->wanted.items[task]->variant;
+    bool has_all_faults = variant->faults.count == reruns->request.options->topology.faults.count;
     Timing *timing = pool_new(pool, Timing);
     Pool *scratch = pool_create(pool);
-    PlacedTopology placed = batch->actual->placed;
+    SimulationRequest request = request_for(scratch, reruns->request, variant, progress);
+    PlacedTopology placed = reruns->placed;
     Simulation simulation;
-    if ((has_all_faults || topology_set_faults(scratch, faults, &placed, &timing->error)) &&
+    if ((has_all_faults ||
+         topology_set_faults(scratch, &variant->faults, &placed, &timing->error)) &&
         simulation_plan(scratch, &placed, &request, &simulation, &timing->error) &&
         simulation_run(scratch, &simulation, &timing->error)) {
         timing->total_ns = simulation.total_ns;
-        timing->step_ns =
-            pool_copy(pool, simulation.step_ns, (size_t)simulation.step_count, sizeof(int64_t));
+        timing->step_count = (size_t)simulation.step_count;
+        timing->step_ns = pool_copy(pool, simulation.step_ns, timing->step_count, sizeof(int64_t));
     }
     pool_destroy(scratch);
     return timing;
@@ -57,23 +89,44 @@ static bool keep_timing(void *context, size_t task, void *result)
     const Timing *timing = result;
     batch->has_failed = !timing->step_ns;
     if (batch->has_failed) {
-        *batch->error = timing->error;
+        batch->failure = timing->error;
         return false;
     }
-    Rerun *rerun = batch->reruns->items[task];
+    Rerun *rerun = batch->reruns->wanted.items[task];
     rerun->total_ns = timing->total_ns;
     rerun->step_ns =
-        pool_copy(batch->pool, timing->step_ns, (size_t)batch->actual->step_count, sizeof(int64_t));
+        pool_copy(batch->reruns->pool, timing->step_ns, timing->step_count, sizeof(int64_t));
     return true;
 }
 
-bool reruns_simulate(Pool *pool, const Simulation *actual, const Reruns *reruns, Error *error)
+static bool simulate_batch(Batch *batch, OwnTask own_task, Error *error)
 {
-    const cs_options *options = actual->request.options;
-    int64_t wanted = options->thread_count ? options->thread_count : usable_core_count();
-    int64_t room = max_i64(1, MOST_RANKS_AT_ONCE / actual->request.job->rank_count);
-    Batch batch = {pool, actual, reruns, error, false};
-    ParallelWork work = {reruns->count, simulate_one,          keep_timing,
-                         &batch,        min_i64(wanted, room), options->progress};
-    return parallel_run(pool, &work, error) && !batch.has_failed;
+    Reruns *reruns = batch->reruns;
+    const cs_options *options = reruns->request.options;
+    ParallelWork work = {
+        reruns->wanted.count,
+        simulate_one,
+        keep_timing,
+        batch,
+        parallel_threads_for_ranks(options->thread_count, reruns->request.job->rank_count),
+        options->progress};
+    bool has_run = parallel_run_beside(reruns->pool, &work, own_task, error);
+    while (reruns->wanted.count > 0)
+        reruns->wanted.items[--reruns->wanted.count]->is_wanted = false;
+    return has_run;
+}
+
+bool reruns_simulate(Reruns *reruns, Error *error)
+{
+    Batch batch = {.reruns = reruns};
+    if (!simulate_batch(&batch, (OwnTask){0}, error))
+        return false;
+    if (batch.has_failed)
+        *error = batch.failure;
+    return !batch.has_failed;
+}
+
+bool reruns_simulate_beside(Reruns *reruns, OwnTask task, Error *error)
+{
+    return simulate_batch(&(Batch){.reruns = reruns}, task, error);
 }

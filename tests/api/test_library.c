@@ -166,6 +166,26 @@ TEST(a_result_outlives_its_inputs_and_ignores_later_changes_to_them)
     assert_contains(read_text(scratch_path("run/cluster.json")), "\"50GB/s\"");
 }
 
+/* The last window outlasts the run, which the variants that start beside it cannot know. */
+TEST(blame_beside_the_run_equals_blame_after_it)
+{
+    const char *const faults[] = {"gpu:5:slow=2", "gpu:5:slow=2@1us-1ms", "gpu:5:slow=2@0s-9999s"};
+    for (size_t i = 0; i < COUNT_OF(faults); i++) {
+        cs_options *options = ring_and("fault", faults[i]);
+        cs_result *after = run(CASE("tensor-parallel.txt"), options);
+        assert_true(cs_result_blame(after, &error));
+        cs_workload *workload = own_workload(
+            test_pool(), cs_workload_load(CASE("tensor-parallel.txt"), options, &error));
+        for (int64_t threads = 1; threads <= 3; threads++) {
+            cs_options_set_threads(options, threads);
+            cs_result *beside =
+                own_result(test_pool(), cs_run_with_blame(workload, ideal(), options, &error));
+            require(beside, "%s", error.message);
+            assert_string_equal(cs_result_json(beside), cs_result_json(after));
+        }
+    }
+}
+
 TEST(null_is_refused_by_name_and_needs_no_error)
 {
     const cs_cluster *cluster = ideal();
@@ -197,6 +217,7 @@ int main(void)
         cmocka_unit_test(one_collective_takes_what_the_ring_formula_says),
         cmocka_unit_test(the_analysis_of_a_result_names_the_slow_rank),
         cmocka_unit_test(a_result_outlives_its_inputs_and_ignores_later_changes_to_them),
+        cmocka_unit_test(blame_beside_the_run_equals_blame_after_it),
         cmocka_unit_test(null_is_refused_by_name_and_needs_no_error),
     };
     return test_status(cmocka_run_group_tests(tests, NULL, NULL));

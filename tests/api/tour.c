@@ -131,7 +131,8 @@ static bool write_and_analyze(Traveller *traveller)
     Path report = path_of(traveller, "report.html");
     cs_outputs outputs = {
         .folder = folder.text, .trace_path = trace.text, .report_path = report.text};
-    cs_result *result = cs_run(traveller->workload, traveller->cluster, traveller->options, error);
+    cs_result *result =
+        cs_run_with_blame(traveller->workload, traveller->cluster, traveller->options, error);
     bool done = result && cs_result_blame(result, error) && cs_outputs_check(&outputs, error) &&
                 cs_result_write_chakra(result, path_of(traveller, "chakra").text, error) &&
                 cs_result_write_logs(result, path_of(traveller, "flows.csv").text, NULL, error) &&

@@ -65,6 +65,30 @@ TEST(the_progress_callback_stops_tasks_that_are_under_way)
     }
 }
 
+static bool start_at_1000(void *context, Progress progress, Error *error)
+{
+    Squares *squares = context;
+    assert_int_equal(squares->collected_count, 0);
+    squares->sum += 1000;
+    return progress_goes_on(&progress, 1) && (squares->last_task > 0 || bad_input(error, "none"));
+}
+
+TEST(the_callers_own_task_comes_first_and_its_failure_drops_the_rest)
+{
+    for (int64_t threads = 1; threads <= 3; threads++) {
+        Error error;
+        Squares squares = {TASK_COUNT, .starved_task = SIZE_MAX, .endless_task = SIZE_MAX};
+        ParallelWork work = {TASK_COUNT, square, add_up, &squares, threads, {0}};
+        OwnTask own = {start_at_1000, &squares};
+        assert_true(parallel_run_beside(test_pool(), &work, own, &error));
+        assert_int_equal(squares.sum, 1000 + 199 * 200 * 399 / 6);
+        squares = (Squares){0, .starved_task = SIZE_MAX, .endless_task = 0};
+        assert_false(parallel_run_beside(test_pool(), &work, own, &error));
+        assert_string_equal(error.message, "none");
+        assert_int_equal(squares.sum, 1000);
+    }
+}
+
 static bool runs_out_of_memory(Pool *pool, Squares *squares)
 {
     if (POOL_EXHAUSTED(pool))
@@ -87,6 +111,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(results_come_in_order_until_one_is_refused),
         cmocka_unit_test(the_progress_callback_stops_tasks_that_are_under_way),
+        cmocka_unit_test(the_callers_own_task_comes_first_and_its_failure_drops_the_rest),
         cmocka_unit_test(a_task_without_memory_unwinds_the_caller),
     };
     return test_status(cmocka_run_group_tests(tests, NULL, NULL));

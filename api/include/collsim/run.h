@@ -11,6 +11,10 @@ typedef struct cs_result cs_result;
 /* Simulates a training iteration. The inputs may be changed or freed afterwards. */
 cs_result *cs_run(const cs_workload *workload, const cs_cluster *cluster, const cs_options *options,
                   cs_error *error);
+/* The result of cs_run and then cs_result_blame, but sooner: the run shares the cores with its
+ * variants. */
+cs_result *cs_run_with_blame(const cs_workload *workload, const cs_cluster *cluster,
+                             const cs_options *options, cs_error *error);
 void cs_result_free(cs_result *result);
 
 /* Of the last step. */
