@@ -15,24 +15,34 @@ LogFit log_fit_make(Pool *pool, LogParameter *parameters, size_t parameter_count
                     .slopes = pool_array(pool, double, slope_count)};
 }
 
+static double *present_values(Pool *pool, const LogFit *fit, size_t trial_count)
+{
+    double *values = pool_array(pool, double, trial_count * fit->parameter_count);
+    for (size_t i = 0; i < trial_count * fit->parameter_count; i++)
+        values[i] = fit->parameters[i % fit->parameter_count].value;
+    return values;
+}
+
+bool log_fit_measure(Pool *pool, LogFit *fit, LogErrors *measure, void *context, Error *error)
+{
+    return measure(context, present_values(pool, fit, 1), 1, fit->errors, error);
+}
+
 bool log_fit_measure_slopes(Pool *pool, LogFit *fit, LogErrors *measure, void *context,
                             Error *error)
 {
     const double nudge = 0.95; /* downwards, away from any limit */
-    double *before = pool_array(pool, double, fit->point_count);
-    double *after = pool_array(pool, double, fit->point_count);
-    if (!measure(context, before, error))
+    size_t count = fit->parameter_count;
+    double *values = present_values(pool, fit, count);
+    for (size_t k = 0; k < count; k++)
+        values[k * count + k] *= nudge;
+    double *nudged = pool_array(pool, double, count * fit->point_count);
+    if (!measure(context, values, count, nudged, error))
         return false;
-    for (size_t k = 0; k < fit->parameter_count; k++) {
-        double value = fit->parameters[k].value;
-        fit->parameters[k].value = nudge * value;
-        bool is_measured = measure(context, after, error);
-        fit->parameters[k].value = value;
-        if (!is_measured)
-            return false;
+    for (size_t k = 0; k < count; k++)
         for (size_t i = 0; i < fit->point_count; i++)
-            fit->slopes[i * fit->parameter_count + k] = (after[i] - before[i]) / log(nudge);
-    }
+            fit->slopes[i * count + k] =
+                (nudged[k * fit->point_count + i] - fit->errors[i]) / log(nudge);
     return true;
 }
 
@@ -108,10 +118,10 @@ bool log_fit_run(Pool *pool, LogFit *fit, int rounds, LogErrors *measure, void *
                  Error *error)
 {
     for (int round = 0; round < rounds; round++) {
-        if (!measure(context, fit->errors, error) ||
+        if (!log_fit_measure(pool, fit, measure, context, error) ||
             !log_fit_measure_slopes(pool, fit, measure, context, error))
             return false;
         log_fit_step(pool, fit);
     }
-    return measure(context, fit->errors, error);
+    return log_fit_measure(pool, fit, measure, context, error);
 }

@@ -27,10 +27,15 @@ typedef struct {
 LogFit log_fit_make(Pool *pool, LogParameter *parameters, size_t parameter_count,
                     size_t point_count);
 
-/* Sets every point's error for the parameters' present values. */
-typedef bool LogErrors(void *context, double *errors, Error *error);
+/* Sets every point's error in each of some trials, which are independent. `values` has all the
+ * parameters of one trial after another, and `errors` all the points. */
+typedef bool LogErrors(void *context, const double *values, size_t trial_count, double *errors,
+                       Error *error);
 
-/* Fills in the slopes. `measure` may be a quick estimate, as only its changes count. */
+/* Fills in the errors, for the parameters' present values. */
+bool log_fit_measure(Pool *pool, LogFit *fit, LogErrors *measure, void *context, Error *error);
+
+/* After that, fills in the slopes. */
 bool log_fit_measure_slopes(Pool *pool, LogFit *fit, LogErrors *measure, void *context,
                             Error *error);
 

@@ -165,21 +165,28 @@ static double predicted_ns(const GpuSpec *gpu, const Timing *timing)
     return timing->kind == ATTENTION_FORWARD ? times.forward_ns : times.input_gradient_ns;
 }
 
-static bool measure(void *context, double *errors, Error *error)
+static void measure_trial(GpuFit *fit, const double *values, double *errors)
 {
-    (void)error;
-    GpuFit *fit = context;
     for (size_t k = 0; k < COUNT_OF(CONSTANTS); k++)
-        memcpy((char *)&fit->gpu + setting_find(GPU_KEYS, CONSTANTS[k].key)->offset,
-               &fit->parameters[k].value, sizeof(double));
+        memcpy((char *)&fit->gpu + setting_find(GPU_KEYS, CONSTANTS[k].key)->offset, &values[k],
+               sizeof(double));
     GpuSpec inference = fit->gpu;
-    inference.flash_efficiency = fit->parameters[INFERENCE_EFFICIENCY].value;
-    inference.flash_half_length = fit->parameters[INFERENCE_HALF_LENGTH].value;
+    inference.flash_efficiency = values[INFERENCE_EFFICIENCY];
+    inference.flash_half_length = values[INFERENCE_HALF_LENGTH];
     for (size_t i = 0; i < fit->timings.count; i++) {
         const Timing *timing = &fit->timings.items[i];
         errors[i] = log(predicted_ns(timing->is_for_inference ? &inference : &fit->gpu, timing) /
                         timing->measured_ns);
     }
+}
+
+static bool measure(void *context, const double *values, size_t trial_count, double *errors,
+                    Error *error)
+{
+    (void)error;
+    GpuFit *fit = context;
+    for (size_t i = 0; i < trial_count; i++)
+        measure_trial(fit, values + i * PARAMETER_COUNT, errors + i * fit->timings.count);
     return true;
 }
 
