@@ -19,6 +19,13 @@ static inline uint64_t hash_mix(uint64_t hash, uint64_t value)
                          (value + 1) * 0x9E3779B97F4A7C15U);
 }
 
+/* Cheaper, for millions of values in a row. The result must go through hash_mix in the end. */
+static inline uint64_t hash_fold(uint64_t hash, uint64_t value)
+{
+    uint64_t product = (hash ^ value) * 0xD6E8FEB86659FD93U;
+    return product ^ product >> 32;
+}
+
 static inline uint64_t hash_bytes(const void *bytes, size_t length)
 {
     uint64_t hash = length;
@@ -39,9 +46,14 @@ static inline double hash_to_unit(uint64_t hash)
     return (double)(hash >> 11) * 0x1p-53;
 }
 
-static inline uint64_t hash_mix_real(uint64_t hash, double value)
+static inline uint64_t bits_of_real(double value)
 {
     uint64_t bits;
     memcpy(&bits, &value, sizeof bits);
-    return hash_mix(hash, bits);
+    return bits;
+}
+
+static inline uint64_t hash_mix_real(uint64_t hash, double value)
+{
+    return hash_mix(hash, bits_of_real(value));
 }

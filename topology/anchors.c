@@ -126,11 +126,9 @@ AnchorFinder *anchor_finder_create(Pool *pool, const Topology *topology)
     return finder;
 }
 
-/* Cheaper than hash_mix, for the millions of small numbers that go into shapes. */
 static inline void add_to_shape(AnchorFinder *finder, uint64_t value)
 {
-    uint64_t product = (finder->shape ^ value) * 0xD6E8FEB86659FD93U;
-    finder->shape = product ^ product >> 32;
+    finder->shape = hash_fold(finder->shape, value);
 }
 
 static inline bool has_appeared(const Appearances *appearances, uint32_t key, uint32_t item)

@@ -130,6 +130,23 @@ uint64_t topology_seating(const Topology *topology, const int32_t *gpus, int32_t
     return hash | 1;
 }
 
+uint64_t topology_nic_seat(const Topology *topology, int32_t gpu, int32_t nic)
+{
+    if (is_listed(&topology->cluster) || topology->reach || topology->outage ||
+        topology->cluster.fabric.routing == ROUTING_ECMP || topology->plane_count > 1 ||
+        topology->site_count > 1 || topology->sites->planes->nodes_per_leaf == 0)
+        return 0;
+    const Nic *own = &topology->nics[nic];
+    const Node *node = &topology->nodes[own->node];
+    int32_t local_gpu = gpu - node->first_gpu;
+    int32_t local_nic = nic - node->first_nic;
+    if (topology->gpus[gpu].node != own->node || own->link == NO_LINK ||
+        path_to_nic(node->paths, local_gpu, local_nic)->length == 0)
+        return 0;
+    uint64_t leaf = (uint64_t)topology->sites->planes->switch_of_port[own->port];
+    return (leaf + 1) << 32 | (uint64_t)(local_gpu * node->paths->nic_count + local_nic);
+}
+
 int32_t topology_epoch_count(const Topology *topology)
 {
     return topology->epoch_count;

@@ -82,6 +82,13 @@ int32_t topology_island_rings(Pool *pool, const Topology *topology, const int32_
  */
 uint64_t topology_seating(const Topology *topology, const int32_t *gpus, int32_t count);
 
+/*
+ * Where a GPU and a NIC of its node sit, or 0 where nothing is promised. A route between two such
+ * pairs crosses each NIC's cable once. Its hops up to the first cable and from the second depend on
+ * that end alone. Those between, and its latency, depend only on the two seats.
+ */
+uint64_t topology_nic_seat(const Topology *topology, int32_t gpu, int32_t nic);
+
 /* Routes */
 
 #define ANY_NIC (-1)

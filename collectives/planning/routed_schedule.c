@@ -11,8 +11,6 @@ PatternWorkspace pattern_workspace(Pool *pool, uint32_t link_count)
     return (PatternWorkspace){
         .schedule = {.pool = pool},
         .route = {.pool = pool},
-        .total = link_tally_create(pool, link_count),
-        .part = link_tally_create(pool, link_count),
         .numbers = {pool, .place_of_link = pool_array(pool, uint32_t, link_count)}};
 }
 
@@ -22,6 +20,7 @@ typedef struct {
     const PatternRequest *request;
     LinkTable links;
     Pattern pattern;
+    KnownLegs *legs;         /* or NULL */
     uint32_t last_links[16]; /* of the edge before, by hop */
     Error error;
 } Builder;
@@ -71,36 +70,26 @@ static void keep_ends(Builder *builder, Connection connection)
                    (EdgeEnds){connection, builder->workspace->schedule.channels});
 }
 
-static bool route_edge(Builder *builder, const Edge *edge, int32_t lane, PatternEdge *routed)
+static bool route_edge(Builder *builder, const Connection *connection, int32_t lane,
+                       PatternEdge *routed)
 {
     const PatternRequest *request = builder->request;
     Route *route = &builder->workspace->route;
-    const Schedule *schedule = &builder->workspace->schedule;
-    if (schedule->shape == SHAPE_GRAPH) {
-        route->hops.count = 0;
-        if (edge->from == edge->to) {
-            keep_ends(builder, (Connection){CONNECTION_TO_PEER, edge->from, edge->to, NO_PORT,
-                                            NO_PORT, lane});
-            return true;
-        }
-        lane += schedule->orders.items[edge - schedule->edges.items].channel;
-    }
-    Connection connection = connection_of(builder, edge, lane);
     bool found =
-        connection_route(request->group, request->routing, &connection, route, &builder->error);
-    keep_ends(builder, connection);
+        connection_route(request->group, request->routing, connection, route, &builder->error);
     if (request->log)
-        route_log_add(request->log, &connection, found ? route : NULL);
+        route_log_add(request->log, connection, found ? route : NULL);
     routed->touches_switch =
-        connection.kind == CONNECTION_TO_SWITCH || connection.kind == CONNECTION_FROM_SWITCH;
+        connection->kind == CONNECTION_TO_SWITCH || connection->kind == CONNECTION_FROM_SWITCH;
     routed->crosses_network = route->kind == PATH_NETWORK;
     for (size_t i = 0; found && route->kind == PATH_PCIE && i < route->hops.count; i++)
         routed->crosses_cpu |= switches_are_cpus(request) ||
                                topology_link_cpus(request->routing, route->hops.items[i].link) > 0;
     routed->latency_ns = route->latency_ns;
     if (found && request->on_edge)
-        request->on_edge(request->context,
-                         &(EdgeRouting){lane, schedule->channels, routed, &connection, route});
+        request->on_edge(
+            request->context,
+            &(EdgeRouting){lane, builder->workspace->schedule.channels, routed, connection, route});
     return found;
 }
 
@@ -144,25 +133,52 @@ static inline void prefetch_later_hop(Builder *builder, size_t hop, uint32_t lin
     __builtin_prefetch(&builder->workspace->numbers.place_of_link[later]);
 }
 
-static void keep_edge(Builder *builder, PatternEdge routed, double share)
+static inline PlacedHop place_hop(Builder *builder, RouteHop hop)
+{
+    PatternWorkspace *workspace = builder->workspace;
+    uint32_t place = link_number(&workspace->numbers, hop.link);
+    if (place == workspace->sums.count)
+        array_push(workspace->numbers.pool, &workspace->sums, (LinkSum){0});
+    return (PlacedHop){place, hop_load(builder, hop)};
+}
+
+static PlacedRoute place_route(Builder *builder, const Connection *connection)
+{
+    PatternWorkspace *workspace = builder->workspace;
+    const Route *route = &workspace->route;
+    workspace->hops.count = 0;
+    for (size_t i = 0; i < route->hops.count; i++) {
+        prefetch_later_hop(builder, i, route->hops.items[i].link);
+        PlacedHop hop = place_hop(builder, route->hops.items[i]);
+        array_push(route->pool, &workspace->hops, hop);
+    }
+    if (builder->legs)
+        legs_learn(builder->legs, connection, route, workspace->hops.items);
+    return (PlacedRoute){{{workspace->hops.items, workspace->hops.count}}, route->latency_ns};
+}
+
+/* A link that the route crosses more than once gets one load. */
+static void keep_edge(Builder *builder, PatternEdge routed, const PlacedRoute *route, double share)
 {
     Pattern *pattern = &builder->pattern;
-    PatternWorkspace *workspace = builder->workspace;
-    LinkTally *part = &workspace->part;
-    for (size_t i = 0; i < workspace->route.hops.count; i++) {
-        RouteHop hop = workspace->route.hops.items[i];
-        prefetch_later_hop(builder, i, hop.link);
-        uint32_t place = link_number(&workspace->numbers, hop.link);
-        double load = hop_load(builder, hop);
-        link_tally_add(&workspace->total, place, share * load);
-        link_tally_add(part, place, workspace->schedule.channels * load);
-    }
+    LinkSum *sums = builder->workspace->sums.items;
+    double channels = builder->workspace->schedule.channels;
     routed.first_load = pattern->edge_loads.count;
-    routed.load_count = part->touched_count;
-    for (uint32_t i = 0; i < part->touched_count; i++)
-        array_push(builder->pool, &pattern->edge_loads,
-                   (LinkLoad){part->touched[i], 1, part->amounts[part->touched[i]]});
-    link_tally_clear(part);
+    for (const Leg *leg = route->legs; leg < route->legs + LEG_COUNT; leg++) {
+        for (size_t i = 0; i < leg->hop_count; i++) {
+            PlacedHop hop = leg->hops[i];
+            LinkSum *sum = &sums[hop.place];
+            sum->amount += share * hop.load;
+            if (sum->latest_load > routed.first_load) {
+                pattern->edge_loads.items[sum->latest_load - 1].connections += channels * hop.load;
+                continue;
+            }
+            array_push(builder->pool, &pattern->edge_loads,
+                       (LinkLoad){hop.place, 1, channels * hop.load});
+            sum->latest_load = pattern->edge_loads.count;
+        }
+    }
+    routed.load_count = (uint32_t)(pattern->edge_loads.count - routed.first_load);
     array_push(builder->pool, &pattern->edges, routed);
 }
 
@@ -172,12 +188,11 @@ static void keep_if_slowest(Builder *builder, const PatternEdge *routed, double 
     PatternWorkspace *workspace = builder->workspace;
     Pattern *pattern = &builder->pattern;
     for (size_t i = 0; i < workspace->route.hops.count; i++) {
-        RouteHop hop = workspace->route.hops.items[i];
-        uint32_t place = link_number(&workspace->numbers, hop.link);
-        link_tally_add(&workspace->total, place, share * hop_load(builder, hop));
-        while (pattern->edges.count <= place)
+        PlacedHop hop = place_hop(builder, workspace->route.hops.items[i]);
+        workspace->sums.items[hop.place].amount += share * hop.load;
+        if (hop.place == pattern->edges.count)
             array_push(builder->pool, &pattern->edges, (PatternEdge){0});
-        PatternEdge *slowest = &pattern->edges.items[place];
+        PatternEdge *slowest = &pattern->edges.items[hop.place];
         slowest->latency_ns = larger(slowest->latency_ns, routed->latency_ns);
         slowest->share = larger(slowest->share, routed->share);
         /* With |=, the compiler reads both flags as one word, and stalls on their fresh stores. */
@@ -193,12 +208,55 @@ static bool summarises(const Builder *builder)
     return builder->pattern.shape == SHAPE_DIRECT && !builder->request->keep_every_edge;
 }
 
+static bool add_edge(Builder *builder, const Edge *edge, int32_t lane, PatternEdge *routed,
+                     double share)
+{
+    const Schedule *schedule = &builder->workspace->schedule;
+    PlacedRoute placed;
+    if (schedule->shape == SHAPE_GRAPH && edge->from == edge->to) {
+        keep_ends(builder,
+                  (Connection){CONNECTION_TO_PEER, edge->from, edge->to, NO_PORT, NO_PORT, lane});
+        keep_edge(builder, *routed, &(PlacedRoute){0}, share);
+        return true;
+    }
+    if (schedule->shape == SHAPE_GRAPH)
+        lane += schedule->orders.items[edge - schedule->edges.items].channel;
+    Connection connection = connection_of(builder, edge, lane);
+    keep_ends(builder, connection);
+    if (builder->legs && legs_recall(builder->legs, &connection, &placed)) {
+        routed->crosses_network = true;
+        routed->latency_ns = placed.latency_ns;
+    } else if (!route_edge(builder, &connection, lane, routed)) {
+        return false;
+    } else if (summarises(builder)) {
+        keep_if_slowest(builder, routed, share);
+        return true;
+    } else {
+        placed = place_route(builder, &connection);
+    }
+    keep_edge(builder, *routed, &placed, share);
+    return true;
+}
+
+/* A log or a watcher must see every route. */
+static bool gains_from_legs(const Builder *builder)
+{
+    enum { LEAST_EDGES_PER_MEMBER = 5 };
+    const PatternRequest *request = builder->request;
+    size_t least_count = LEAST_EDGES_PER_MEMBER * (size_t)request->group->size;
+    return builder->workspace->schedule.edges.count >= least_count && !summarises(builder) &&
+           !request->log && !request->on_edge;
+}
+
 static bool add_lane(Builder *builder, int32_t lane)
 {
     const Schedule *schedule = &builder->workspace->schedule;
     Pattern *pattern = &builder->pattern;
     pattern->shape = schedule->shape;
     pattern->steps = schedule->steps;
+    if (!builder->legs && gains_from_legs(builder))
+        builder->legs =
+            legs_create(builder->pool, builder->request->group, builder->request->routing);
     for (size_t i = 0; i < schedule->edges.count; i++) {
         const Edge *edge = &schedule->edges.items[i];
         double share = schedule_edge_share(schedule, edge);
@@ -206,12 +264,8 @@ static bool add_lane(Builder *builder, int32_t lane)
                               .to = pattern->vertex_count + edge->to,
                               .stage = edge->stage,
                               .share = share / schedule->channels};
-        if (!route_edge(builder, edge, lane, &routed))
+        if (!add_edge(builder, edge, lane, &routed, share))
             return false;
-        if (summarises(builder))
-            keep_if_slowest(builder, &routed, share);
-        else
-            keep_edge(builder, routed, share);
         pattern->largest_share = larger(pattern->largest_share, routed.share);
     }
     if (pattern->shape == SHAPE_GRAPH)
@@ -226,14 +280,13 @@ static bool add_lane(Builder *builder, int32_t lane)
 static void weigh_links(Builder *builder, Pool *lasting)
 {
     Pattern *pattern = &builder->pattern;
-    const LinkTally *total = &builder->workspace->total;
     uint32_t count = (uint32_t)builder->workspace->numbers.links.count;
     LinkLoad *loads = pool_array(lasting, LinkLoad, count);
     double *capacities = pool_array(builder->pool, double, 2 * (size_t)count);
     double *ns_per_byte = capacities + count;
     for (uint32_t i = 0; i < count; i++) {
         uint32_t link = builder->workspace->numbers.links.items[i];
-        double amount = drop_last_bits(total->amounts[i]);
+        double amount = drop_last_bits(builder->workspace->sums.items[i].amount);
         loads[i] = (LinkLoad){link, 1, amount / pattern->largest_share};
         capacities[i] = builder->links.bytes_per_ns[link];
         ns_per_byte[i] = amount / capacities[i];
@@ -253,21 +306,27 @@ static void weigh_links(Builder *builder, Pool *lasting)
     pattern->load_count = count;
 }
 
+static uint64_t hash_edge(const Pattern *pattern, const PatternEdge *edge)
+{
+    uint64_t hash = hash_fold(1, (uint64_t)edge->from << 32 | (uint64_t)edge->to);
+    hash = hash_fold(hash, (uint64_t)edge->stage << 32 | (uint64_t)edge->load_count << 3 |
+                               (uint64_t)edge->crosses_cpu << 2 |
+                               (uint64_t)edge->crosses_network << 1 | edge->touches_switch);
+    hash = hash_fold(hash, bits_of_real(edge->latency_ns));
+    hash = hash_fold(hash, bits_of_real(edge->ns_per_byte));
+    hash = hash_fold(hash, bits_of_real(edge->share));
+    for (size_t i = edge->first_load; i < edge->first_load + edge->load_count; i++) {
+        const LinkLoad *load = &pattern->edge_loads.items[i];
+        hash = hash_fold(hash, hash_fold(0, load->link) + bits_of_real(load->connections));
+    }
+    return hash;
+}
+
 static uint64_t hash_form(const Pattern *pattern)
 {
     uint64_t form = hash_mix(pattern->shape, pattern->lane_ends.count);
-    for (size_t i = 0; i < pattern->edges.count; i++) {
-        const PatternEdge *edge = &pattern->edges.items[i];
-        uint64_t ends = (uint64_t)edge->from << 32 | (uint64_t)edge->to;
-        uint64_t place = (uint64_t)edge->stage << 32 | (uint64_t)edge->load_count << 3 |
-                         (uint64_t)edge->crosses_cpu << 2 | (uint64_t)edge->crosses_network << 1 |
-                         edge->touches_switch;
-        uint64_t times = hash_mix_real(hash_mix_real(ends, edge->latency_ns), edge->ns_per_byte);
-        form = hash_mix(form, hash_mix_real(times ^ place, edge->share));
-    }
-    for (size_t i = 0; i < pattern->edge_loads.count; i++)
-        form = hash_mix(form, hash_mix_real(pattern->edge_loads.items[i].link,
-                                            pattern->edge_loads.items[i].connections));
+    for (size_t i = 0; i < pattern->edges.count; i++)
+        form = hash_mix(form, hash_edge(pattern, &pattern->edges.items[i]));
     for (uint32_t i = 0; i < pattern->load_count; i++)
         form = hash_mix_real(form, pattern->link_bytes_per_ns[i]);
     return form;
@@ -282,6 +341,7 @@ Pattern pattern_build(Pool *pool, Pool *lasting, PatternWorkspace *workspace,
     builder.request = request;
     builder.links = topology_links(request->routing);
     builder.pattern = (Pattern){0};
+    builder.legs = NULL;
     memset(builder.last_links, 0, sizeof builder.last_links);
     const Algorithm *algorithm = request->choice->algorithm;
     Assignment assignment = choice_assignment(request->choice, request->group, request->call);
@@ -299,7 +359,6 @@ Pattern pattern_build(Pool *pool, Pool *lasting, PatternWorkspace *workspace,
     } else {
         builder.pattern.obstacle = text_copy(lasting, builder.error.message);
     }
-    link_tally_clear(&workspace->total);
-    workspace->numbers.links.count = 0;
+    workspace->numbers.links.count = workspace->sums.count = 0;
     return builder.pattern;
 }

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "collectives/choice.h"
-#include "collectives/planning/link_tally.h"
+#include "collectives/planning/legs.h"
 #include "collectives/planning/route_log.h"
 #include "sim/plan_table.h"
 
@@ -36,6 +36,14 @@ typedef struct {
     size_t first_load;      /* in edge_loads, in units of one of its channels */
     uint32_t load_count;
 } PatternEdge;
+
+static inline bool pattern_edges_take_as_long(const PatternEdge *a, const PatternEdge *b)
+{
+    return a->latency_ns == b->latency_ns && a->ns_per_byte == b->ns_per_byte &&
+           a->own_ns_per_byte == b->own_ns_per_byte && a->share == b->share &&
+           a->crosses_network == b->crosses_network && a->crosses_cpu == b->crosses_cpu &&
+           a->touches_switch == b->touches_switch;
+}
 
 typedef struct {
     Connection connection;
@@ -74,13 +82,18 @@ typedef struct {
     uint32_t load_count;
 } Pattern;
 
+typedef struct {
+    double amount;      /* of all the edges so far */
+    size_t latest_load; /* in edge_loads, plus one */
+} LinkSum;
+
 /* Reused from one pattern to the next. */
 typedef struct {
     Schedule schedule;
     Route route;
-    LinkNumbers numbers; /* of the pattern's links; the tallies go by these, which are dense */
-    LinkTally total;
-    LinkTally part;
+    ARRAY(PlacedHop) hops; /* of that route */
+    LinkNumbers numbers;   /* of the pattern's links */
+    ARRAY(LinkSum) sums;   /* by those numbers */
 } PatternWorkspace;
 
 PatternWorkspace pattern_workspace(Pool *pool, uint32_t link_count);

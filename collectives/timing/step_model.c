@@ -48,20 +48,26 @@ static void link_flows(Pool *lasting, const Pattern *pattern, Flow *flows)
     }
 }
 
+Flow step_flow(const PatternEdge *edge, const Pacing *pacing, int64_t call_bytes)
+{
+    double bytes_per_slice = (double)call_bytes / (double)pacing->slice_count;
+    double work_ns = fmax(pacing_least_slice_ns(pacing, edge, call_bytes),
+                          edge->own_ns_per_byte * bytes_per_slice);
+    return (Flow){.slice = {.connection_bytes = edge->share * bytes_per_slice, .work_ns = work_ns},
+                  .latency_ns = ticks_round(pacing_latency_ns(pacing, edge)),
+                  .head_start = pacing->head_start};
+}
+
 const Flow *step_flows(Pool *pool, const Pattern *pattern, const Pacing *pacing, int64_t call_bytes,
                        int64_t slice_count, const LinkLoad *edge_loads)
 {
     Flow *flows = pool_array(pool, Flow, pattern->edges.count);
-    double bytes_per_slice = (double)call_bytes / (double)pacing->slice_count;
     for (size_t i = 0; i < pattern->edges.count; i++) {
         const PatternEdge *edge = &pattern->edges.items[i];
-        double work_ns = fmax(pacing_least_slice_ns(pacing, edge, call_bytes),
-                              edge->own_ns_per_byte * bytes_per_slice);
-        flows[i] = (Flow){.slice = {edge_loads + edge->first_load, edge->load_count,
-                                    edge->share * bytes_per_slice, work_ns},
-                          .slice_count = slice_count,
-                          .latency_ns = ticks_round(pacing_latency_ns(pacing, edge)),
-                          .head_start = pacing->head_start};
+        flows[i] = step_flow(edge, pacing, call_bytes);
+        flows[i].slice.loads = edge_loads + edge->first_load;
+        flows[i].slice.load_count = edge->load_count;
+        flows[i].slice_count = slice_count;
     }
     if (pattern->shape == SHAPE_GRAPH)
         graph_link_flows(pool, pattern, flows);

@@ -3,6 +3,7 @@
 #include "base/hash.h"
 #include "collectives/timing/step_model.h"
 #include "collectives/timing/time_bounds.h"
+#include "collectives/timing/unhindered_run.h"
 #include "sim/network/solo_run.h"
 
 #include <math.h>
@@ -32,6 +33,10 @@ typedef struct {
 static double play_ns(Timed call, int64_t slice_count)
 {
     const Pattern *pattern = call.pattern;
+    int64_t time_ns;
+    if (slice_count == 1 &&
+        unhindered_run(call.pool, pattern, call.pacing, call.call_bytes, &time_ns))
+        return (double)time_ns;
     const Flow *flows = step_flows(call.pool, pattern, call.pacing, call.call_bytes, slice_count,
                                    pattern->edge_loads.items);
     return (double)solo_run_ns(call.pool, flows, (uint32_t)pattern->edges.count,

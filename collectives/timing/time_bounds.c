@@ -129,14 +129,6 @@ static double longest_walk_ns(Pool *pool, const Pattern *pattern, const Pacing *
     return longest_ns;
 }
 
-static bool take_as_long(const PatternEdge *a, const PatternEdge *b)
-{
-    return a->latency_ns == b->latency_ns && a->ns_per_byte == b->ns_per_byte &&
-           a->own_ns_per_byte == b->own_ns_per_byte && a->share == b->share &&
-           a->crosses_network == b->crosses_network && a->crosses_cpu == b->crosses_cpu &&
-           a->touches_switch == b->touches_switch;
-}
-
 TimeBounds time_bounds(Pool *pool, const Pattern *pattern, const Pacing *pacing, int64_t call_bytes,
                        int64_t slice_count)
 {
@@ -150,7 +142,7 @@ TimeBounds time_bounds(Pool *pool, const Pattern *pattern, const Pacing *pacing,
     bool has_contention = false;
     for (size_t i = 0; i < pattern->edges.count; i++) {
         const PatternEdge *edge = &pattern->edges.items[i];
-        if (i > 0 && take_as_long(edge, edge - 1)) {
+        if (i > 0 && pattern_edges_take_as_long(edge, edge - 1)) {
             alone[i] = alone[i - 1];
             together[i] = together[i - 1];
             continue;

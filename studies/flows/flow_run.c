@@ -3,9 +3,9 @@
 #include "base/hash.h"
 #include "base/hash_index.h"
 #include "collectives/planning/epoch_plans.h"
-#include "collectives/planning/link_tally.h"
 #include "run/packets.h"
 #include "sim/network/transfers.h"
+#include "studies/flows/link_tally.h"
 
 #include <math.h>
 
