@@ -110,6 +110,8 @@ static bool run_engine(Pool *pool, Simulation *simulation, Error *error)
                          .no_symmetry = options->no_symmetry,
                          .takes_no_shortcuts = request->takes_no_shortcuts};
     setup.jitter.first_rank = request->first_rank;
+    setup.switch_of_rank =
+        placement_switch_of_rank(pool, simulation->placed.topology, &simulation->placed.placement);
     if (!request->spares_gpus)
         setup.slowdown_windows =
             placement_slowdown_windows(pool, simulation->placed.topology,

@@ -15,6 +15,8 @@ typedef struct {
     int32_t step_count;
     const SlowdownWindow *slowdown_windows; /* sorted by rank */
     size_t slowdown_window_count;
+    /* Or NULL. The switch that each rank's node hangs on, which only helps to find the classes. */
+    const int32_t *switch_of_rank;
     Jitter jitter;
     const TimelineObserver *timeline; /* or NULL */
     const SliceObserver *slices;      /* or NULL */

@@ -213,3 +213,18 @@ const SlowdownWindow *placement_slowdown_windows(Pool *pool, const Topology *top
     }
     return windows;
 }
+
+const int32_t *placement_switch_of_rank(Pool *pool, const Topology *topology,
+                                        const Placement *placement)
+{
+    if (topology->cluster.fabric.routing != ROUTING_ADAPTIVE ||
+        topology->sites->planes->pod_count == 0 || topology->nodes->paths->port_count == 0)
+        return NULL;
+    int32_t *switches = pool_array(pool, int32_t, placement->rank_count);
+    for (int32_t rank = 0; rank < placement->rank_count; rank++) {
+        const Node *node = &topology->nodes[topology->gpus[placement->gpu_of_rank[rank]].node];
+        const Fabric *fabric = topology->sites[node->site].planes;
+        switches[rank] = fabric->switch_of_port[topology->nics[node->first_nic].port];
+    }
+    return switches;
+}

@@ -55,6 +55,10 @@ bool placement_fill(Pool *pool, const Topology *topology, NodeOrder *order, int3
 const int32_t *placement_rank_of_gpu(Pool *pool, const Topology *topology,
                                      const Placement *placement);
 
+/* By rank: the leaf of its node's first NIC. NULL unless the fabric is a tree of shared uplinks. */
+const int32_t *placement_switch_of_rank(Pool *pool, const Topology *topology,
+                                        const Placement *placement);
+
 /* The faults of the GPUs that ranks run on, sorted by rank. */
 const SlowdownWindow *placement_slowdown_windows(Pool *pool, const Topology *topology,
                                                  const Placement *placement, size_t *count);

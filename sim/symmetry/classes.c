@@ -22,9 +22,9 @@
  */
 #include "sim/symmetry/classes.h"
 
-#include "base/hash.h"
 #include "sim/network/rates.h"
-#include "sim/symmetry/colouring.h"
+#include "sim/symmetry/first_colours.h"
+#include "sim/symmetry/quotient.h"
 
 typedef struct {
     const PlanTable *table;
@@ -70,58 +70,40 @@ static void search_later_epochs(Pool *pool, const FillSearch *search, uint32_t f
     }
 }
 
-static void find_links_that_can_fill(Pool *pool, const FillSearch *search, uint32_t first_sets)
-{
-    const PlanTable *table = search->table;
-    for (uint32_t set = 0; set < first_sets; set++)
-        add_peak_demand(search, set, 1);
-    for (uint32_t link = 0; link < table->link_count; link++)
-        judge_link(search, link, table->link_bytes_per_ns);
-    if (table->set_count > first_sets)
-        search_later_epochs(pool, search, first_sets);
-}
-
-static uint64_t *first_rank_colours(Pool *pool, const EngineSetup *setup)
-{
-    const Job *job = setup->job;
-    uint64_t *colours = pool_array(pool, uint64_t, job->rank_count);
-    for (int32_t rank = 0; rank < job->rank_count; rank++)
-        colours[rank] = hash_mix(1, (uint64_t)job->program_of_rank[rank]);
-    for (size_t i = 0; i < setup->slowdown_window_count; i++) {
-        const SlowdownWindow *window = &setup->slowdown_windows[i];
-        uint64_t colour = hash_mix_real(colours[window->rank], window->slowdown);
-        colours[window->rank] =
-            hash_mix(hash_mix(colour, (uint64_t)window->start_ns), (uint64_t)window->end_ns);
-    }
-    return colours;
-}
-
-static uint64_t *first_communicator_colours(Pool *pool, const EngineSetup *setup,
+static const bool *find_links_that_can_fill(Pool *pool, const EngineSetup *setup,
                                             const Footprint *const *footprints)
 {
-    uint64_t *colours = pool_array(pool, uint64_t, setup->job->communicator_count);
-    for (uint32_t i = 0; i < setup->plan_table->set_count; i++) {
-        const PlanSet *set = &setup->plan_table->sets[i];
-        uint64_t slot = setup->job->communicators[set->communicator].slot;
-        colours[set->communicator] +=
-            hash_mix(footprints[i]->colour, slot << 32 | (uint64_t)set->epoch);
-    }
-    return colours;
+    const PlanTable *table = setup->plan_table;
+    uint32_t first_sets = (uint32_t)setup->job->communicator_count;
+    Pool *scratch = pool_create(pool);
+    FillSearch search = {table, footprints, pool_array(scratch, int64_t, table->link_count),
+                         pool_array(pool, bool, table->link_count)};
+    for (uint32_t set = 0; set < first_sets; set++)
+        add_peak_demand(&search, set, 1);
+    for (uint32_t link = 0; link < table->link_count; link++)
+        judge_link(&search, link, table->link_bytes_per_ns);
+    if (table->set_count > first_sets)
+        search_later_epochs(scratch, &search, first_sets);
+    pool_destroy(scratch);
+    return search.can_fill;
 }
 
-static uint64_t *first_link_colours(uint64_t *colours, const PlanTable *table, const bool *can_fill)
+/*
+ * Where stages do not fill whole pods, a difference spreads from pod to pod, one in each round, and
+ * every round costs as much as the whole graph. So all switches are first told apart, which leaves
+ * nothing to spread. The rounds that merge what need not have differed then run on those classes.
+ */
+static Classes refine(Pool *pool, const SymmetryGraph *graph)
 {
-    for (uint32_t link = 0; link < table->link_count; link++)
-        colours[link] = can_fill[link] ? hash_mix_real(2, table->link_bytes_per_ns[link]) : 0;
-    for (int32_t epoch = 1; epoch < table->epoch_count; epoch++) {
-        for (size_t i = 0; i < table->epochs[epoch].change_count; i++) {
-            CapacityChange change = table->epochs[epoch].changes[i];
-            if (can_fill[change.link])
-                colours[change.link] = hash_mix_real(
-                    hash_mix(colours[change.link], (uint64_t)epoch), change.bytes_per_ns);
-        }
-    }
-    return colours;
+    Pool *scratch = pool_create(pool);
+    Colours colours = first_colours(scratch, graph, NULL);
+    if (graph->setup->switch_of_rank)
+        colour_pipelines_by_switches(scratch, graph->setup, colours.of_rank);
+    Classes classes = colouring_refine(pool, graph, colours);
+    pool_destroy(scratch);
+    if (graph->setup->switch_of_rank)
+        quotient_merge_classes(pool, graph, &classes);
+    return classes;
 }
 
 Classes symmetry_find(Pool *pool, const EngineSetup *setup)
@@ -130,21 +112,14 @@ Classes symmetry_find(Pool *pool, const EngineSetup *setup)
     const PlanTable *table = setup->plan_table;
     Pool *scratch = pool_create(pool);
     const Footprint *const *footprints = footprints_find(scratch, table);
-    bool *can_fill = pool_array(scratch, bool, table->link_count);
-    FillSearch search = {table, footprints, pool_array(scratch, int64_t, table->link_count),
-                         can_fill};
-    find_links_that_can_fill(scratch, &search, (uint32_t)job->communicator_count);
-    uint64_t *spare = (uint64_t *)search.demand; /* no longer needed, and large */
+    const bool *can_fill = find_links_that_can_fill(scratch, setup, footprints);
     Classes classes;
     if (setup->no_symmetry || setup->jitter.log_deviation != 0)
         classes = (Classes){numbering_each_alone(pool, NULL, (size_t)job->rank_count),
                             numbering_each_alone(pool, NULL, (size_t)job->communicator_count),
                             numbering_each_alone(pool, can_fill, table->link_count)};
     else
-        classes = colouring_refine(
-            pool, &(Colouring){job, table, footprints, can_fill, first_rank_colours(scratch, setup),
-                               first_communicator_colours(scratch, setup, footprints),
-                               first_link_colours(spare, table, can_fill)});
+        classes = refine(pool, &(SymmetryGraph){setup, footprints, can_fill});
     pool_destroy(scratch);
     return classes;
 }

@@ -5,19 +5,30 @@
  */
 #pragma once
 
+#include "base/hash.h"
 #include "sim/symmetry/classes.h"
 #include "sim/symmetry/footprint.h"
 
 /* The edges are not stored: the job has those to the ranks, and the footprints those to the links.
- * Colours are hashes, and are refined in place. */
+ */
 typedef struct {
-    const Job *job;
-    const PlanTable *plan_table;
+    const EngineSetup *setup;
     const Footprint *const *footprints;
     const bool *link_can_fill;
+} SymmetryGraph;
+
+/* Hashes. */
+typedef struct {
     uint64_t *of_rank;
     uint64_t *of_communicator;
     uint64_t *of_link; /* 0 if it cannot fill, so that its edges count for nothing */
-} Colouring;
+} Colours;
 
-Classes colouring_refine(Pool *pool, const Colouring *colouring);
+/* An edge to a rank has its slot's label. One to a link has the footprint's, times its epoch's. */
+static inline uint64_t edge_label(int32_t slot_or_epoch)
+{
+    return hash_mix(0, (uint64_t)slot_or_epoch) | 1;
+}
+
+/* Refines the colours in place. */
+Classes colouring_refine(Pool *pool, const SymmetryGraph *graph, Colours colours);
