@@ -1,6 +1,8 @@
 /* Asks the processor for memory that will be needed soon. Any address will do, even NULL. */
 #pragma once
 
+#include "base/pool.h"
+
 #include <stddef.h>
 #include <stdint.h>
 
@@ -18,3 +20,13 @@ static inline void prefetch_bytes(const void *start, size_t bytes)
 }
 
 #define prefetch(item) prefetch_bytes(item, sizeof *(item))
+
+/* Like pool_array, but it begins a cache line, so that no item spans more lines than it must. */
+static inline void *pool_allocate_in_lines(Pool *pool, size_t count, size_t item_bytes)
+{
+    char *bytes = pool_allocate(pool, count + CACHE_LINE_BYTES / item_bytes + 1, item_bytes);
+    return bytes + -(uintptr_t)bytes % CACHE_LINE_BYTES;
+}
+
+#define pool_array_in_lines(pool, Type, count)                                                     \
+    ((Type *)pool_allocate_in_lines(pool, (size_t)(count), sizeof(Type)))

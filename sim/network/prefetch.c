@@ -25,42 +25,19 @@ size_t transfers_prefetch(const Transfers *transfers, const uint32_t *timers, si
 {
     const Sharing *sharing = transfers->sharing;
     uint32_t flows[PREFETCH_BATCH];
-    const Transfer *of_flow[PREFETCH_BATCH];
-    size_t end_count = 0;
-    for (size_t i = 0; i < count; i++) {
-        uint32_t flow = timers[i] - transfers->first_backend_timer;
-        uint32_t starting = timers[i] - transfers->first_start_timer;
-        if (flow < sharing->activity_count) {
-            flows[end_count++] = flow;
-            prefetch(&transfers->flows[flow]);
-            prefetch(&sharing->activities[flow]);
-        } else if (starting < (uint32_t)transfers->communicator_count) {
-            prefetch(&transfers->of_communicator[starting]);
-        }
-    }
-    size_t flow_count = end_count;
-    for (size_t i = 0; i < count; i++) {
-        uint32_t starting = timers[i] - transfers->first_start_timer;
-        if (starting >= (uint32_t)transfers->communicator_count ||
-            transfers->of_communicator[starting].first_flow == sharing->activity_count)
+    size_t flow_count = 0;
+    for (size_t i = 0; transfers->one_slice && i < count; i++) {
+        if (timers[i] < transfers->first_backend_timer)
             continue;
-        of_flow[flow_count] = &transfers->of_communicator[starting];
-        uint32_t flow = flows[flow_count++] = transfers->of_communicator[starting].first_flow;
-        prefetch(&transfers->flows[flow]);
+        uint32_t flow = flows[flow_count++] = timers[i] - transfers->first_backend_timer;
+        prefetch(&transfers->one_slice[flow]);
         prefetch(&sharing->activities[flow]);
     }
-    for (size_t i = 0; i < end_count; i++) {
-        ending[i] = transfers->flows[flows[i]].communicator;
-        of_flow[i] = &transfers->of_communicator[ending[i]];
-        prefetch(of_flow[i]);
-        prefetch(&transfers->current[ending[i]]);
-    }
-    for (size_t i = 0; i < flow_count; i++) {
-        prefetch(&transfers->plans[of_flow[i]->plan_index]);
-        prefetch(&transfers->use[of_flow[i]->plan_index]);
-    }
     prefetch_pipes(sharing, flows, flow_count);
-    for (size_t i = 0; i < flow_count; i++)
-        prefetch(transfers->plans[of_flow[i]->plan_index].flows);
+    size_t end_count = 0;
+    for (size_t i = 0; i < flow_count; i++) {
+        ending[end_count] = (int32_t)flows[i];
+        end_count += transfers->one_slice[flows[i]].phase != ONE_SLICE_STARTING;
+    }
     return end_count;
 }

@@ -67,6 +67,8 @@ const PlanUse *const *transfers_plan_use(const Transfers *transfers, Pool *pool)
         use[i].calls += (double)alone->count;
         use[i].elapsed_ns += alone->count * (alone->time_ns - transfers->plans[i].startup_ns);
     }
+    for (int32_t i = 0; transfers->one_slice && i < transfers->communicator_count; i++)
+        one_slice_add_use(transfers, i, use);
     const PlanUse **of_set = pool_array(pool, const PlanUse *, set_count);
     for (uint32_t set = 0; set < set_count; set++)
         of_set[set] = use + transfers->first_plan[set];
@@ -91,17 +93,15 @@ double transfers_share_sent(const Transfers *transfers, int32_t communicator)
 
 AloneTime transfers_time_alone(const Transfers *transfers, int32_t communicator, uint32_t call)
 {
-    const CurrentSet *set = &transfers->current[communicator];
-    int64_t time_ns = transfers->alone[set->first_plan + call_list_place(set->calls, call)].time_ns;
-    return (AloneTime){time_ns, set->end_ns - time_ns - 1};
+    int64_t time_ns = transfers->alone[transfers_plan_index(transfers, communicator, call)].time_ns;
+    return (AloneTime){time_ns, transfers->current[communicator].end_ns - time_ns - 1};
 }
 
 int64_t transfers_run_alone(Transfers *transfers, int32_t communicator, uint32_t call,
                             int64_t ready_ns)
 {
-    const CurrentSet *set = &transfers->current[communicator];
-    RunAlone *alone = &transfers->alone[set->first_plan + call_list_place(set->calls, call)];
-    if (alone->time_ns >= set->end_ns - ready_ns)
+    RunAlone *alone = &transfers->alone[transfers_plan_index(transfers, communicator, call)];
+    if (alone->time_ns >= transfers->current[communicator].end_ns - ready_ns)
         return TICKS_NEVER;
     alone->count++;
     return ready_ns + alone->time_ns;
@@ -109,9 +109,10 @@ int64_t transfers_run_alone(Transfers *transfers, int32_t communicator, uint32_t
 
 void transfers_begin(Transfers *transfers, int32_t communicator, uint32_t call, int64_t ready_ns)
 {
+    if (transfers->one_slice && one_slice_begin(transfers, communicator, call, ready_ns))
+        return;
     Transfer *transfer = &transfers->of_communicator[communicator];
-    const CurrentSet *set = &transfers->current[communicator];
-    size_t index = set->first_plan + call_list_place(set->calls, call);
+    size_t index = transfers_plan_index(transfers, communicator, call);
     assert(!transfer->is_active);
     *transfer = (Transfer){.plan_index = index,
                            .first_flow = transfer->first_flow,
@@ -377,6 +378,9 @@ static bool on_drained(Transfers *transfers, int32_t communicator, FinishedTrans
 
 bool transfers_fire(Transfers *transfers, uint32_t timer, FinishedTransfer *finished)
 {
+    uint32_t flow = timer - transfers->first_backend_timer;
+    if (timer >= transfers->first_backend_timer && one_slice_is_under_way(transfers, flow))
+        return one_slice_fire(transfers, flow, finished);
     if (timer >= transfers->first_backend_timer)
         return on_news(transfers, transfers->backend->fire(transfers->network, timer), finished);
     if (timer >= transfers->first_arrival_timer)

@@ -36,6 +36,9 @@ void transfers_begin_report(Transfers *transfers, Pool *pool, NetworkWatch watch
                             NetworkReport *report);
 void transfers_end_report(Transfers *transfers);
 
+/* Lets transfers of one slice take a quicker way to the same times, where the report allows it. */
+void transfers_take_shortcuts(Transfers *transfers);
+
 /* The flows that may ever use a link, and the communicator that owns a flow. */
 const uint32_t *transfers_link_users(const Transfers *transfers, uint32_t link, size_t *count);
 int32_t transfers_owner(const Transfers *transfers, uint32_t flow);

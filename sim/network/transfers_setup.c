@@ -3,7 +3,7 @@
 
 static uint32_t most_flows(const PlanTable *table, int32_t communicator)
 {
-    uint32_t most = 0;
+    uint32_t most = 1; /* so that flows of one slice have the numbers of their communicators */
     for (const PlanSet *set = &table->sets[communicator]; set; set = plan_set_next(table, set))
         for (const Plan *plan = set->list->plans; plan < set->list->plans + plan_set_size(set);
              plan++)

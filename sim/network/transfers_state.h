@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/fifo.h"
+#include "base/prefetch.h"
 #include "sim/network/backend.h"
 #include "sim/network/retry.h"
 #include "sim/network/transfers.h"
@@ -39,6 +40,17 @@ typedef struct {
     int64_t count;   /* not yet in the plan use */
 } RunAlone;
 
+/* A communicator's last call, if that took the shortcut of one_slice.c. */
+typedef struct {
+    Traffic traffic;
+    int64_t count;      /* of the calls that are not yet in the plan use */
+    int64_t elapsed_ns; /* likewise; less the time of its start while one is running */
+    int32_t startup_ns;
+    int32_t tail_ns; /* from the slice leaving to the end */
+    uint32_t call;
+    enum { ONE_SLICE_EMPTY, ONE_SLICE_IDLE, ONE_SLICE_STARTING, ONE_SLICE_RUNNING } phase;
+} OneSlice;
+
 /* The set that holds now for a communicator. */
 typedef struct {
     const CallList *calls;
@@ -59,6 +71,7 @@ struct Transfers {
     const SliceObserver *observer;
     int32_t communicator_count;
     Transfer *of_communicator;
+    OneSlice *one_slice; /* by communicator, whose one flow then has its number; or NULL */
     FlowState *flows;
     uint32_t *awaited_input; /* by flow: the last that held it up; no other can set it off */
     uint32_t epoch_timer, sample_timer, first_start_timer, first_drain_timer, first_arrival_timer,
@@ -80,3 +93,23 @@ struct Transfers {
 /* Takes up the capacities and the sets of the current epoch. No slice of those sets' communicators
  * may be running. */
 void transfers_enter_epoch(Transfers *transfers);
+
+static inline size_t transfers_plan_index(const Transfers *transfers, int32_t communicator,
+                                          uint32_t call)
+{
+    const CurrentSet *set = &transfers->current[communicator];
+    return set->first_plan + call_list_place(set->calls, call);
+}
+
+/* one_slice.c */
+/* False if the call must go the general way. */
+bool one_slice_begin(Transfers *transfers, int32_t communicator, uint32_t call, int64_t ready_ns);
+/* Like transfers_fire, for the timer of a flow that one_slice_is_under_way. */
+bool one_slice_fire(Transfers *transfers, uint32_t flow, FinishedTransfer *finished);
+/* Adds the calls that the communicator has counted by itself. */
+void one_slice_add_use(const Transfers *transfers, int32_t communicator, PlanUse *use);
+
+static inline bool one_slice_is_under_way(const Transfers *transfers, uint32_t flow)
+{
+    return transfers->one_slice && transfers->one_slice[flow].phase >= ONE_SLICE_STARTING;
+}

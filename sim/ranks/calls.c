@@ -58,21 +58,33 @@ bool calls_make(Engine *engine, Cursor *cursor)
     return false;
 }
 
-static void close_started_call(Engine *engine, int32_t index, const Gathering *call, int64_t end_ns)
+bool calls_open(Engine *engine, Cursor *cursor)
+{
+    uint16_t slot = cursor->last_slot = cursor->op->slot;
+    StartedCalls *calls = started_calls(engine, cursor, slot);
+    if (calls->open_count++ > 0)
+        return false;
+    cursor->open_slots++;
+    cursor->open_bits |= slot_bit(slot);
+    calls->since_ns = max_i64(cursor->clock_ns, calls->end_ns);
+    return true;
+}
+
+bool calls_close(Engine *engine, int32_t index, const Op *op, const Routine *routine,
+                 int64_t end_ns)
 {
     Cursor *cursor = &engine->cursors[index];
-    uint16_t slot = call->op->slot;
-    StartedCalls *calls = &cursor->started[slot];
+    uint16_t slot = op->slot;
+    StartedCalls *calls = started_calls(engine, cursor, slot);
     if (cursor->is_watched)
-        cursor_report(engine, cursor,
-                      (Interval){.routine = call->routine,
-                                 .op = call->op,
-                                 .start_ns = calls->since_ns,
-                                 .end_ns = end_ns});
+        cursor_report(
+            engine, cursor,
+            (Interval){
+                .routine = routine, .op = op, .start_ns = calls->since_ns, .end_ns = end_ns});
     cursor->statistics->group_ns[engine->job->slots[slot].group] += end_ns - calls->since_ns;
     cursor->started_until_ns = max_i64(cursor->started_until_ns, end_ns);
     calls->since_ns = calls->end_ns = end_ns;
-    calls->ready_ns = max_i64(calls->ready_ns, end_ns + call->op->delay_ns);
+    calls->ready_ns = max_i64(calls->ready_ns, end_ns + op->delay_ns);
     cursor->ready_until_ns = max_i64(cursor->ready_until_ns, calls->ready_ns);
     assert(calls->open_count > 0);
     if (--calls->open_count == 0) {
@@ -91,6 +103,7 @@ static void close_started_call(Engine *engine, int32_t index, const Gathering *c
     } else if (cursor->awaits == AWAITS_MEETING && !cursor->open_slots) {
         lockstep_hear_calls_end(engine, cursor);
     }
+    return calls->open_count > 0;
 }
 
 static void begin_oldest_started(Engine *engine, int32_t communicator)
@@ -101,8 +114,8 @@ static void begin_oldest_started(Engine *engine, int32_t communicator)
     const Gathering *oldest = &fifo_at(&state->started, 0);
     if (oldest->arrived < state->caller_count)
         return;
-    const Communicator *group = &engine->job->communicators[communicator];
-    int64_t free_ns = engine->cursors[state->cursors[0]].started[group->slot].end_ns;
+    int64_t free_ns =
+        started_calls(engine, &engine->cursors[state->cursors[0]], oldest->op->slot)->end_ns;
     transfers_begin(engine->transfers, communicator, oldest->op->call,
                     max_i64(oldest->latest_arrival_ns, free_ns));
 }
@@ -114,14 +127,15 @@ static bool runs_without_events(Engine *engine, int32_t communicator)
     Gathering call = fifo_at(&state->started, 0);
     if (call.waiting < state->caller_count)
         return false;
-    int64_t free_ns = engine->cursors[state->cursors[0]].started[call.op->slot].end_ns;
+    int64_t free_ns =
+        started_calls(engine, &engine->cursors[state->cursors[0]], call.op->slot)->end_ns;
     int64_t end_ns =
         run_alone(engine, communicator, call.op, max_i64(call.latest_arrival_ns, free_ns));
     if (end_ns == TICKS_NEVER)
         return false;
     state->started.head++;
     for (int32_t i = 0; i < state->caller_count; i++)
-        close_started_call(engine, state->cursors[i], &call, end_ns);
+        calls_close(engine, state->cursors[i], call.op, call.routine, end_ns);
     return true;
 }
 
@@ -139,7 +153,7 @@ bool calls_start(Engine *engine, Cursor *cursor)
     uint16_t slot = cursor->op->slot;
     int32_t communicator = cursor->communicators[slot];
     CommunicatorState *state = &engine->communicators[communicator];
-    StartedCalls *calls = &cursor->started[slot];
+    StartedCalls *calls = started_calls(engine, cursor, slot);
     if (calls->open_count == fifo_length(&state->started))
         fifo_push(engine->pool, &state->started, (Gathering){0});
     Gathering *call = &fifo_at(&state->started, calls->open_count);
@@ -150,14 +164,8 @@ bool calls_start(Engine *engine, Cursor *cursor)
     if (is_last && call->waiting > 0)
         wake_early_members(engine, state, slot);
 
-    cursor->last_slot = slot;
-    if (calls->open_count++ == 0) {
-        cursor->open_slots++;
-        cursor->open_bits |= slot_bit(slot);
-        calls->since_ns = max_i64(cursor->clock_ns, calls->end_ns);
-        if (!runs_without_events(engine, communicator))
-            begin_oldest_started(engine, communicator);
-    }
+    if (calls_open(engine, cursor) && !runs_without_events(engine, communicator))
+        begin_oldest_started(engine, communicator);
     /* Behind the queue's clock, it would wrongly take the open call to last until now. */
     if (waits && !is_last)
         cursor->awaits = AWAITS_MEMBERS;
@@ -171,19 +179,8 @@ void calls_hear_transfer_end(Engine *engine, FinishedTransfer finished)
         release_members(engine, finished.communicator, finished.end_ns);
         return;
     }
-    const Communicator *group = &engine->job->communicators[finished.communicator];
     Gathering call = fifo_pop(&state->started);
-    /* A send is over for its sender once the data has left. */
-    bool is_send = engine->job->slots[group->slot].role == SLOT_SEND;
     for (int32_t i = 0; i < state->caller_count; i++)
-        close_started_call(engine, state->cursors[i], &call,
-                           is_send ? engine->queue.now_ns : finished.end_ns);
-    if (is_send) {
-        fifo_push(engine->pool, &state->messages_ns, finished.end_ns);
-        const Cursor *receiver = &engine->cursors[state->cursors[1]];
-        if (receiver->awaits == AWAITS_MESSAGE &&
-            receiver->communicators[receiver->op->slot] == finished.communicator)
-            cursor_wake(engine, state->cursors[1]);
-    }
+        calls_close(engine, state->cursors[i], call.op, call.routine, finished.end_ns);
     begin_oldest_started(engine, finished.communicator);
 }

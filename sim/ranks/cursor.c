@@ -68,7 +68,7 @@ static bool find_covered(Engine *engine, Cursor *cursor, int64_t *covered_ns)
 static void find_shared_times(const Engine *engine, const Cursor *cursor, SharedTime shared[2])
 {
     for (int32_t slot = 0; slot < engine->job->slot_count; slot++) {
-        const StartedCalls *calls = &cursor->started[slot];
+        const StartedCalls *calls = started_calls(engine, cursor, slot);
         double share = engine->job->slots[slot].multiprocessor_share;
         if (calls->stream != cursor->stream ||
             (calls->open_count == 0 && calls->end_ns <= cursor->clock_ns))
@@ -154,22 +154,22 @@ static bool end_call(Engine *engine, Cursor *cursor)
 }
 
 /* True if at most `allowed` of the slot's calls are open; otherwise it sleeps until so. */
-static bool slot_has_drained(Cursor *cursor, int32_t slot, uint32_t allowed)
+static bool slot_has_drained(const Engine *engine, Cursor *cursor, int32_t slot, uint32_t allowed)
 {
     cursor->last_slot = (uint16_t)slot;
-    if (cursor->started[slot].open_count <= allowed)
+    if (started_calls(engine, cursor, slot)->open_count <= allowed)
         return true;
     cursor->awaits = AWAITS_SLOT;
     cursor->calls_allowed = allowed;
     return false;
 }
 
-static bool wait_for_slot(Cursor *cursor)
+static bool wait_for_slot(const Engine *engine, Cursor *cursor)
 {
     const Op *op = cursor->op;
-    if (!slot_has_drained(cursor, op->slot, op->unfinished_calls))
+    if (!slot_has_drained(engine, cursor, op->slot, op->unfinished_calls))
         return false;
-    const StartedCalls *calls = &cursor->started[op->slot];
+    const StartedCalls *calls = started_calls(engine, cursor, op->slot);
     /* With fewer open than allowed, the awaited call ended before this rank started a later one,
      * so it is already in the rank's past. */
     int64_t end_ns = calls->open_count == op->unfinished_calls ? calls->end_ns : cursor->clock_ns;
@@ -183,9 +183,9 @@ static bool make_call(Engine *engine, Cursor *cursor)
     const Op *op = cursor->op;
     if (cursor->open_slots || cursor->started_until_ns > cursor->clock_ns) {
         /* A slot runs in order, so the call queues behind those started on it. */
-        int64_t free_ns = cursor->started[op->slot].end_ns;
-        if (cursor->started[op->slot].open_count > 0)
-            return slot_has_drained(cursor, op->slot, 0);
+        int64_t free_ns = started_calls(engine, cursor, op->slot)->end_ns;
+        if (started_calls(engine, cursor, op->slot)->open_count > 0)
+            return slot_has_drained(engine, cursor, op->slot, 0);
         if (free_ns > cursor->clock_ns) {
             cursor->last_slot = op->slot;
             idle_until(cursor, free_ns, PHASE_ACT);
@@ -197,7 +197,11 @@ static bool make_call(Engine *engine, Cursor *cursor)
 
 static bool start_call(Engine *engine, Cursor *cursor)
 {
-    bool goes_on = calls_start(engine, cursor);
+    bool goes_on = true;
+    if (engine->job->slots[cursor->op->slot].role == SLOT_SEND)
+        messages_send(engine, cursor);
+    else
+        goes_on = calls_start(engine, cursor);
     cursor->op++;
     cursor->phase = PHASE_FETCH;
     return goes_on;
@@ -205,12 +209,10 @@ static bool start_call(Engine *engine, Cursor *cursor)
 
 static bool receive(Engine *engine, Cursor *cursor)
 {
-    CommunicatorState *state = &engine->communicators[cursor->communicators[cursor->op->slot]];
-    if (fifo_length(&state->messages_ns) == 0) {
-        cursor->awaits = AWAITS_MESSAGE;
+    int64_t arrival_ns = messages_receive(engine, cursor);
+    if (arrival_ns == TICKS_NEVER)
         return false;
-    }
-    cursor->until_ns = max_i64(cursor->clock_ns, fifo_pop(&state->messages_ns));
+    cursor->until_ns = max_i64(cursor->clock_ns, arrival_ns);
     cursor->phase = PHASE_IN_CALL;
     return true;
 }
@@ -235,7 +237,7 @@ static bool act(Engine *engine, Cursor *cursor)
     case ACTION_RECEIVE:
         return receive(engine, cursor);
     case ACTION_WAIT:
-        return wait_for_slot(cursor);
+        return wait_for_slot(engine, cursor);
     case ACTION_START:
         return start_call(engine, cursor);
     case ACTION_WAIT_EVENT:
@@ -275,11 +277,11 @@ void cursor_begin_step(Engine *engine, int32_t index)
 static bool end_step(Engine *engine, Cursor *cursor)
 {
     for (int32_t slot = 0; slot < engine->job->slot_count; slot++) {
-        if (cursor->started[slot].stream != cursor->stream)
+        if (started_calls(engine, cursor, slot)->stream != cursor->stream)
             continue;
-        if (!slot_has_drained(cursor, slot, 0))
+        if (!slot_has_drained(engine, cursor, slot, 0))
             return false;
-        int64_t ready_ns = cursor->started[slot].ready_ns;
+        int64_t ready_ns = started_calls(engine, cursor, slot)->ready_ns;
         if (ready_ns > cursor->clock_ns) {
             idle_until(cursor, ready_ns, PHASE_FETCH);
             return true;
@@ -321,13 +323,15 @@ static bool fetch(Engine *engine, Cursor *cursor)
         lockstep_meet(engine, cursor);
         return false;
     }
-    cursor->work_ns = cursor->op->compute_ns;
-    if (engine->jitter && cursor->work_ns > 0)
-        cursor->work_ns = jitter_look_up(engine->jitter, cursor->jitter_key,
-                                         cursor->compute_count++, cursor->work_ns);
+    int64_t work_ns = cursor->op->compute_ns;
+    if (engine->jitter && work_ns > 0)
+        work_ns =
+            jitter_look_up(engine->jitter, cursor->jitter_key, cursor->compute_count++, work_ns);
     /* A hung GPU holds up even an op with nothing to compute. */
-    cursor->phase =
-        cursor->work_ns > 0 || cursor->slowdown_window_count > 0 ? PHASE_COMPUTE : PHASE_ACT;
+    bool computes = work_ns > 0 || (!cursor->has_plain_speed && cursor->slowdown_window_count > 0);
+    if (computes)
+        cursor->work_ns = work_ns;
+    cursor->phase = computes ? PHASE_COMPUTE : PHASE_ACT;
     return true;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/fifo.h"
+#include "base/prefetch.h"
 #include "sim/engine.h"
 
 /* Where a stream is within its op. */
@@ -55,39 +56,39 @@ typedef struct {
     RankStatistics ignored; /* takes what the cursors add up, which would count overlaps twice */
 } RankStreams;
 
-/* Walks one stream of one rank. */
+/* Walks one stream of one rank. What a send or a meeting reads comes first, in two cache lines. */
 typedef struct {
     int64_t clock_ns; /* may be ahead of the queue's */
     int64_t until_ns; /* the end of the phase, once known */
     const Op *op;
     const Op *ops_end;
-    const Op *meeting_op;         /* the next of the routine's that it runs in lockstep, or NULL */
+    const Op *meeting_op; /* the next of the routine's that it runs in lockstep, or NULL */
+    const Routine *routine;
+    const Routine *routines_end;
     const int32_t *communicators; /* by slot */
-    StartedCalls *started;        /* likewise */
     RankStatistics *statistics;   /* of this step */
     int64_t started_until_ns;     /* the latest known end of a started call */
     int64_t ready_until_ns;       /* the same, with the calls' delays */
-    uint32_t open_slots;          /* how many have started calls whose end is not known ... */
-    uint32_t open_bits;           /* ... and their slot_bit */
+    uint64_t compute_count;
+    uint64_t jitter_key;
+    uint32_t open_slots; /* how many have started calls whose end is not known ... */
+    uint32_t open_bits;  /* ... and their slot_bit */
+    int32_t rank;
+    int32_t lockstep_slot; /* or NO_SLOT */
+    uint16_t last_slot;    /* last started or waited on; idle time is put down to its group */
     uint8_t phase;
     uint8_t phase_after_idle;
     uint8_t awaits;
-    uint16_t last_slot;   /* last started or waited on; idle time is put down to its group */
     bool has_plain_speed; /* nothing slows it but shared_slowdown */
     bool is_watched;
-    uint32_t calls_allowed; /* with AWAITS_SLOT: how many may stay unfinished */
-    int32_t lockstep_slot;  /* or NO_SLOT */
-    const Routine *routine;
-    const Routine *routines_end;
-    int64_t work_ns; /* the op's compute, with jitter */
-    uint64_t compute_count;
-    uint64_t jitter_key;
+
+    int64_t work_ns;        /* the op's compute, with jitter */
     double shared_slowdown; /* compute takes this many times as long beside a started call */
     const SlowdownWindow *slowdown_windows;
     size_t slowdown_window_count;
     const Program *program;
-    RankStreams *streams; /* or NULL */
-    int32_t rank;
+    RankStreams *streams;   /* or NULL */
+    uint32_t calls_allowed; /* with AWAITS_SLOT: how many may stay unfinished */
     int32_t step;
     int32_t stream;
     int32_t next_waiter; /* for the same event */
@@ -126,13 +127,24 @@ typedef struct Member Member;
 typedef struct {
     Gathering blocking;
     Meeting meeting;
-    FIFO(Gathering) started;
-    FIFO(int64_t) messages_ns; /* arrival times that the receiver has yet to take */
+    FIFO(Gathering) started;   /* of a pair, those behind its Mailbox's ... */
+    FIFO(int64_t) messages_ns; /* ... and likewise the arrival times of its messages */
     const int32_t *cursors;    /* of the members */
     int32_t caller_count;      /* all members, or the sender */
     bool is_isolated;          /* nothing reaches its links but calls that its members make ... */
     uint32_t rival_slots;      /* ... on these slots */
 } CommunicatorState;
+
+/* Of a sender and its receiver. */
+typedef struct {
+    const Op *op; /* of the oldest open send, or NULL */
+    const Routine *routine;
+    int64_t arrival_ns; /* of the oldest message that the receiver has yet to take */
+    int32_t sender;     /* a cursor, as is the receiver */
+    int32_t receiver;
+    uint32_t message_count;
+    bool is_awaited;
+} Mailbox;
 
 /* Cursor r walks the first stream of rank r, and further streams follow. Cursor i owns timer i. */
 typedef struct {
@@ -146,7 +158,9 @@ typedef struct {
     Cursor *cursors;
     int32_t cursor_count;
     CommunicatorState *communicators;
-    int32_t *runnable; /* a stack of cursors */
+    Mailbox *mailboxes;    /* by communicator; only those of pairs are used */
+    StartedCalls *started; /* by slot, and then by rank */
+    int32_t *runnable;     /* a stack of cursors */
     int32_t runnable_count;
     int32_t finished_count; /* of ranks */
     int64_t routines_done;
@@ -165,6 +179,11 @@ static inline int32_t cursor_index(const Engine *engine, const Cursor *cursor)
 static inline int32_t cursor_of_stream(const Engine *engine, int32_t rank, int32_t stream)
 {
     return stream == 0 ? rank : engine->cursors[rank].streams->second_cursor + stream - 1;
+}
+
+static inline StartedCalls *started_calls(const Engine *engine, const Cursor *cursor, int32_t slot)
+{
+    return &engine->started[(size_t)slot * (size_t)engine->job->rank_count + (size_t)cursor->rank];
 }
 
 static inline int32_t program_step_count(const Engine *engine, const Program *program)
@@ -192,6 +211,17 @@ bool calls_make(Engine *engine, Cursor *cursor);
 /* Likewise at a started call. False, and it sleeps, if the last member may find the end at once. */
 bool calls_start(Engine *engine, Cursor *cursor);
 void calls_hear_transfer_end(Engine *engine, FinishedTransfer finished);
+/* Counts the call that the cursor's op starts. False if it queues behind another on its slot. */
+bool calls_open(Engine *engine, Cursor *cursor);
+/* The cursor's oldest call on the op's slot has ended. True if another is open there. */
+bool calls_close(Engine *engine, int32_t index, const Op *op, const Routine *routine,
+                 int64_t end_ns);
+
+/* messages.c */
+void messages_send(Engine *engine, Cursor *cursor);
+void messages_hear_transfer_end(Engine *engine, FinishedTransfer finished);
+/* Takes the next message and gives its arrival. TICKS_NEVER, and it sleeps, if none has left. */
+int64_t messages_receive(Engine *engine, Cursor *cursor);
 
 /* lockstep.c */
 /* Gives a lockstep slot to the cursors whose group can keep step. */

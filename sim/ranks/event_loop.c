@@ -6,8 +6,8 @@ static void set_up_cursors(Engine *engine, RankStatistics *statistics)
     const EngineSetup *setup = engine->setup;
     const Job *job = engine->job;
     size_t slot_count = (size_t)job->slot_count;
-    StartedCalls *started =
-        pool_array(engine->pool, StartedCalls, (size_t)job->rank_count * slot_count);
+    engine->started =
+        pool_array_in_lines(engine->pool, StartedCalls, (size_t)job->rank_count * slot_count);
     for (size_t slot = 0; slot < slot_count; slot++)
         engine->holds_multiprocessors |= job->slots[slot].multiprocessor_share > 0;
     size_t window = 0;
@@ -17,7 +17,6 @@ static void set_up_cursors(Engine *engine, RankStatistics *statistics)
         cursor->program = &job->programs[job->program_of_rank[index]];
         cursor->clock_ns = cursor->program->start_ns;
         cursor->communicators = job->communicator_of + (size_t)index * slot_count;
-        cursor->started = started + (size_t)index * slot_count;
         cursor->statistics = &statistics[index];
         cursor->is_watched = setup->timeline && setup->timeline->watches_rank[index];
         for (;
@@ -68,9 +67,13 @@ static void set_up_communicators(Engine *engine)
     for (int32_t i = 0; i < job->communicator_count; i++) {
         bool is_send = job->slots[job->communicators[i].slot].role == SLOT_SEND;
         engine->communicators[i].caller_count = is_send ? 1 : job->communicators[i].size;
+        const int32_t *cursors = engine->communicators[i].cursors;
+        if (is_send)
+            engine->mailboxes[i] = (Mailbox){.sender = cursors[0], .receiver = cursors[1]};
     }
     if (engine->setup->takes_no_shortcuts)
         return;
+    transfers_take_shortcuts(engine->transfers);
     isolation_find(engine);
     lockstep_set_up(engine);
 }
@@ -89,6 +92,14 @@ bool event_loop_note_work(Engine *engine, int32_t amount)
         engine->is_stopped = !progress_goes_on(&engine->setup->progress, share_done);
     }
     return !engine->is_stopped;
+}
+
+static void hear_transfer_end(Engine *engine, FinishedTransfer finished)
+{
+    if (engine->mailboxes[finished.communicator].op)
+        messages_hear_transfer_end(engine, finished);
+    else
+        calls_hear_transfer_end(engine, finished);
 }
 
 static void run_events(Engine *engine)
@@ -120,7 +131,7 @@ static void run_events(Engine *engine)
         if (timer < (uint32_t)engine->cursor_count)
             cursor_wake(engine, (int32_t)timer);
         else if (transfers_fire(engine->transfers, timer, &finished))
-            calls_hear_transfer_end(engine, finished);
+            hear_transfer_end(engine, finished);
         cursors_run(engine);
     }
 }
@@ -129,7 +140,7 @@ static bool check_all_received(const Engine *engine, Error *error)
 {
     for (int32_t i = 0; i < engine->job->communicator_count; i++) {
         const int32_t *pair = engine->job->communicators[i].ranks;
-        if (fifo_length(&engine->communicators[i].messages_ns) > 0)
+        if (engine->mailboxes[i].message_count > 0)
             return cannot_finish(error,
                                  "the ranks' programs do not match: rank %d sends a message that "
                                  "rank %d never receives",
@@ -149,9 +160,10 @@ bool event_loop_run(Pool *pool, const EngineSetup *setup, Outcome *outcome, Erro
         .setup = setup,
         .job = job,
         .jitter = jitter_tabulate(scratch, &setup->jitter),
-        .cursors = pool_array(scratch, Cursor, cursor_count),
+        .cursors = pool_array_in_lines(scratch, Cursor, cursor_count),
         .cursor_count = (int32_t)cursor_count,
         .communicators = pool_array(scratch, CommunicatorState, job->communicator_count),
+        .mailboxes = pool_array(scratch, Mailbox, job->communicator_count),
         .runnable = pool_array(scratch, int32_t, cursor_count),
     };
     engine.transfers = transfers_create(scratch, setup->plan_table, job->communicator_count,

@@ -13,7 +13,7 @@ static int32_t awaited_slot(const Cursor *cursor)
 static bool has_arrived(const Engine *engine, int32_t member, int32_t slot)
 {
     const Cursor *cursor = &engine->cursors[member];
-    return cursor->started[slot].open_count > 0 ||
+    return started_calls(engine, cursor, slot)->open_count > 0 ||
            (cursor->awaits == AWAITS_CALL && cursor->op->slot == slot);
 }
 
@@ -72,10 +72,13 @@ static void append_call(Text *text, const Engine *engine, const Op *op, const Ro
     append_place(text, op, routine);
 }
 
-static const Gathering *oldest_call(const Engine *engine, int32_t communicator)
+static Gathering oldest_call(const Engine *engine, int32_t communicator)
 {
+    const Mailbox *mailbox = &engine->mailboxes[communicator];
+    if (mailbox->op)
+        return (Gathering){mailbox->op, .routine = mailbox->routine};
     const CommunicatorState *state = &engine->communicators[communicator];
-    return fifo_length(&state->started) ? &fifo_at(&state->started, 0) : &state->blocking;
+    return fifo_length(&state->started) ? fifo_at(&state->started, 0) : state->blocking;
 }
 
 static void append_name(Text *text, const Cursor *cursor)
@@ -98,8 +101,8 @@ static void append_wait(Text *text, const Engine *engine, int32_t index, int32_t
     if (cursor->awaits == AWAITS_EVENT) {
         append_place(text, cursor->op, cursor->routine);
     } else if (cursor->awaits == AWAITS_SLOT) {
-        const Gathering *call = oldest_call(engine, cursor->communicators[cursor->last_slot]);
-        append_call(text, engine, call->op, call->routine);
+        Gathering call = oldest_call(engine, cursor->communicators[cursor->last_slot]);
+        append_call(text, engine, call.op, call.routine);
     } else {
         append_call(text, engine, cursor->op, cursor->routine);
     }
@@ -157,9 +160,9 @@ static bool explain_obstacle(const Engine *engine, Text *text)
         const char *obstacle = transfers_obstacle(engine->transfers, i);
         if (!obstacle)
             continue;
-        const Gathering *call = oldest_call(engine, i);
+        Gathering call = oldest_call(engine, i);
         text_append(text, "%s\n  this stops ", obstacle);
-        append_call(text, engine, call->op, call->routine);
+        append_call(text, engine, call.op, call.routine);
         text_append(text, " on ranks ");
         append_ranks(text, &engine->job->communicators[i]);
         return true;

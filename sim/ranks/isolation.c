@@ -26,7 +26,7 @@ static void mark_neighbours(const Marks *marks, int32_t communicator)
         const int32_t *of_slot = cursor->communicators;
         for (int32_t slot = 0; slot < job->slot_count; slot++)
             if (job->slots[slot].role != SLOT_RECEIVE && of_slot[slot] != NO_COMMUNICATOR &&
-                cursor->started[slot].stream == cursor->stream)
+                started_calls(marks->engine, cursor, slot)->stream == cursor->stream)
                 marks->shares_caller_with[of_slot[slot]] = communicator + 1;
     }
 }

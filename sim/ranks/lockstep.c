@@ -89,7 +89,7 @@ static bool gather(Group *group)
 {
     for (int32_t i = 0; i < group->size; i++) {
         const Cursor *cursor = member_cursor(group, i);
-        const StartedCalls *calls = &cursor->started[cursor->lockstep_slot];
+        const StartedCalls *calls = started_calls(group->engine, cursor, cursor->lockstep_slot);
         bool has_unfinished_calls = cursor->open_slots || cursor->ready_until_ns > cursor->clock_ns;
         if (has_unfinished_calls && (cursor->open_bits & group->state->rival_slots ||
                                      calls->open_count > 0 || calls->ready_ns > cursor->clock_ns))
@@ -286,7 +286,7 @@ static void write_back(const Group *group)
         cursor->compute_count = group->at.compute_count;
         cursor->op = cursor->meeting_op = group->at.op;
         if (group->at.end_ns) {
-            StartedCalls *calls = &cursor->started[cursor->lockstep_slot];
+            StartedCalls *calls = started_calls(group->engine, cursor, cursor->lockstep_slot);
             calls->since_ns = calls->end_ns = group->at.end_ns;
             calls->ready_ns = group->at.ready_ns;
             cursor->started_until_ns = max_i64(cursor->started_until_ns, group->at.end_ns);

@@ -8,32 +8,26 @@
 #include "base/prefetch.h"
 #include "sim/ranks/engine_state.h"
 
-enum { MEMBERS_TO_FETCH = 16 };
-
-static void prefetch_members(const Engine *engine, const int32_t *communicators, size_t count)
+static void prefetch_pairs(const Engine *engine, const int32_t *communicators, size_t count)
 {
-    const Job *job = engine->job;
-    for (size_t i = 0; i < count; i++) {
-        prefetch(&engine->communicators[communicators[i]]);
-        prefetch(&job->communicators[communicators[i]]);
-    }
-    for (size_t i = 0; i < count; i++) {
-        const CommunicatorState *state = &engine->communicators[communicators[i]];
-        prefetch(state->cursors);
-        prefetch_bytes(state->started.items, 2 * sizeof(Gathering));
-        prefetch(state->messages_ns.items);
-    }
     for (size_t i = 0; i < count; i++)
-        for (int32_t j = 0; j < MEMBERS_TO_FETCH && j < job->communicators[communicators[i]].size;
-             j++)
-            prefetch(&engine->cursors[engine->communicators[communicators[i]].cursors[j]]);
+        prefetch(&engine->mailboxes[communicators[i]]);
     for (size_t i = 0; i < count; i++) {
-        const Communicator *group = &job->communicators[communicators[i]];
-        const int32_t *members = engine->communicators[communicators[i]].cursors;
-        prefetch(&engine->cursors[members[0]].started[group->slot]);
-        for (int32_t j = 0; j < MEMBERS_TO_FETCH && j < group->size; j++) {
-            prefetch(engine->cursors[members[j]].statistics);
-            prefetch(engine->cursors[members[j]].communicators);
+        const Mailbox *mailbox = &engine->mailboxes[communicators[i]];
+        prefetch_bytes(&engine->cursors[mailbox->sender], offsetof(Cursor, work_ns));
+        if (mailbox->is_awaited)
+            prefetch_bytes(&engine->cursors[mailbox->receiver], offsetof(Cursor, work_ns));
+    }
+    for (size_t i = 0; i < count; i++) {
+        const Mailbox *mailbox = &engine->mailboxes[communicators[i]];
+        if (!mailbox->op)
+            continue;
+        const Cursor *sender = &engine->cursors[mailbox->sender];
+        prefetch(started_calls(engine, sender, mailbox->op->slot));
+        prefetch(sender->statistics);
+        if (mailbox->is_awaited) {
+            prefetch(engine->cursors[mailbox->receiver].statistics);
+            prefetch(engine->cursors[mailbox->receiver].communicators);
         }
     }
 }
@@ -46,6 +40,6 @@ size_t look_ahead(const Engine *engine)
     for (size_t i = 0; i < count; i++)
         if (timers[i] < (uint32_t)engine->cursor_count)
             prefetch(&engine->cursors[timers[i]]);
-    prefetch_members(engine, ending, transfers_prefetch(engine->transfers, timers, count, ending));
+    prefetch_pairs(engine, ending, transfers_prefetch(engine->transfers, timers, count, ending));
     return count;
 }

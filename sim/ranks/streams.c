@@ -11,13 +11,13 @@
 /* Jitter numbers a rank's operations, and this keeps the numbers of its streams apart. */
 enum { OPERATION_BITS = 40 };
 
-static void note_slot_users(const Program *program, StartedCalls *started)
+static void note_slot_users(const Engine *engine, const Cursor *first)
 {
     ProgramWalk walk = {.stream = 1};
-    for (const Routine *routine; (routine = program_next_routine(program, &walk));)
+    for (const Routine *routine; (routine = program_next_routine(first->program, &walk));)
         for (uint32_t i = 0; i < routine->op_count; i++)
             if (action_uses_slot(routine->ops[i].action))
-                started[routine->ops[i].slot].stream = walk.stream;
+                started_calls(engine, first, routine->ops[i].slot)->stream = walk.stream;
 }
 
 static void reset_streams(RankStreams *streams, const Program *program)
@@ -37,7 +37,7 @@ static void add_streams(Engine *engine, Cursor *first, int32_t second_cursor)
     streams->statistics = first->statistics;
     streams->statistics->start_ns = program->start_ns;
     reset_streams(streams, program);
-    note_slot_users(program, first->started);
+    note_slot_users(engine, first);
     first->streams = streams;
     first->statistics = &streams->ignored;
     first->is_watched = true;
@@ -69,9 +69,9 @@ static const int32_t *member_cursors(const Engine *engine, int32_t communicator)
         return group->ranks;
     int32_t *cursors = pool_array(engine->pool, int32_t, group->size);
     for (int32_t i = 0; i < group->size; i++) {
-        const StartedCalls *started = engine->cursors[group->ranks[i]].started;
-        cursors[i] = cursor_of_stream(engine, group->ranks[i],
-                                      started[member_slot(engine, communicator, i)].stream);
+        const StartedCalls *calls = started_calls(engine, &engine->cursors[group->ranks[i]],
+                                                  member_slot(engine, communicator, i));
+        cursors[i] = cursor_of_stream(engine, group->ranks[i], calls->stream);
     }
     return cursors;
 }
