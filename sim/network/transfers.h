@@ -67,12 +67,11 @@ typedef struct {
     int64_t end_ns; /* now or later: its last slice has left, and has yet to arrive */
 } FinishedTransfer;
 
-enum { PREFETCH_BATCH = 16 };
-
-/* Fetches into the cache what a batch of timers will need. Lists the communicators that have a
- * slice ending then, and returns how many there are. */
-size_t transfers_prefetch(const Transfers *transfers, const uint32_t *timers, size_t count,
-                          int32_t *ending);
+/* Fetch into the cache, in three steps, what a timer will need. The first gives its communicator,
+ * and the others do if its slice ends then; or else NO_COMMUNICATOR. */
+int32_t transfers_prefetch_first(const Transfers *transfers, uint32_t timer);
+int32_t transfers_prefetch_second(const Transfers *transfers, uint32_t timer);
+int32_t transfers_prefetch_third(const Transfers *transfers, uint32_t timer);
 
 /* Handles a timer that is not the caller's. True if that finished a transfer. */
 bool transfers_fire(Transfers *transfers, uint32_t timer, FinishedTransfer *finished);

@@ -249,8 +249,15 @@ void streams_end_step(Engine *engine, Cursor *cursor);
 void overlaps_measure(Pool *pool, const Job *job, const Interval *intervals, size_t interval_count,
                       RankStatistics *steps, size_t step_count);
 
-/* look_ahead.c: returns for how many events it has looked ahead. */
-size_t look_ahead(const Engine *engine);
+/* look_ahead.c */
+typedef struct {
+    uint32_t timers[1024]; /* that were due next when they were listed */
+    size_t count;
+    size_t fired_count; /* since then */
+} LookAhead;
+
+/* Call it at each event. */
+void look_ahead(const Engine *engine, LookAhead *ahead);
 
 /* isolation.c */
 void isolation_find(Engine *engine);

@@ -106,7 +106,7 @@ static void run_events(Engine *engine)
 {
     EventQueue *queue = &engine->queue;
     enum { TIMERS_THAT_FIT_THE_CACHE = 512 };
-    size_t events_fetched = 0;
+    LookAhead ahead = {0};
     cursors_run(engine);
     while (engine->finished_count < engine->job->rank_count && !engine->has_overflowed &&
            event_loop_note_work(engine, 1)) {
@@ -123,10 +123,8 @@ static void run_events(Engine *engine)
             return;
         }
         uint32_t timer = event_queue_fire(queue);
-        if (events_fetched > 0)
-            events_fetched--;
-        else if (queue->size > TIMERS_THAT_FIT_THE_CACHE)
-            events_fetched = look_ahead(engine);
+        if (queue->size > TIMERS_THAT_FIT_THE_CACHE)
+            look_ahead(engine, &ahead);
         FinishedTransfer finished;
         if (timer < (uint32_t)engine->cursor_count)
             cursor_wake(engine, (int32_t)timer);

@@ -35,8 +35,7 @@ typedef struct {
     const Op *op;
     uint64_t compute_count;
     int64_t latest_ns; /* of their clocks */
-    int64_t end_ns;    /* of the last call that they started here, or 0 */
-    int64_t ready_ns;  /* that plus its delay */
+    bool has_started_call;
 } Position;
 
 typedef struct {
@@ -87,9 +86,11 @@ static Cursor *member_cursor(const Group *group, int32_t member)
 /* False if an earlier call may still get in the way of the group's. */
 static bool gather(Group *group)
 {
+    /* The members have made the same calls on the group's slot, so one speaks for all. */
+    const StartedCalls *calls =
+        started_calls(group->engine, member_cursor(group, 0), group->leader->lockstep_slot);
     for (int32_t i = 0; i < group->size; i++) {
         const Cursor *cursor = member_cursor(group, i);
-        const StartedCalls *calls = started_calls(group->engine, cursor, cursor->lockstep_slot);
         bool has_unfinished_calls = cursor->open_slots || cursor->ready_until_ns > cursor->clock_ns;
         if (has_unfinished_calls && (cursor->open_bits & group->state->rival_slots ||
                                      calls->open_count > 0 || calls->ready_ns > cursor->clock_ns))
@@ -136,7 +137,7 @@ static void delay(Group *group, int64_t delay_ns)
     if (delay_ns == 0)
         return;
     for (Member *member = group->members, *end = member + group->size; member < end; member++) {
-        int64_t *exposed_ns = group->at.end_ns ? &member->exposed_ns : &member->exposed_earlier_ns;
+        int64_t *exposed_ns = group->at.has_started_call ? &member->exposed_ns : &member->exposed_earlier_ns;
         *exposed_ns += covered_ns(member, member->clock_ns + delay_ns);
         member->clock_ns += delay_ns;
     }
@@ -168,8 +169,7 @@ static void compute_beside(Group *group, const Op *start, int64_t end_ns)
         member->clock_ns = max_i64(member->clock_ns, ready_ns);
     }
     group->at.latest_ns = max_i64(group->at.latest_ns, ready_ns);
-    group->at.end_ns = end_ns;
-    group->at.ready_ns = ready_ns;
+    group->at.has_started_call = true;
 }
 
 static bool outruns_open_calls(const Group *group)
@@ -285,14 +285,9 @@ static void write_back(const Group *group)
         cursor->clock_ns = member->clock_ns;
         cursor->compute_count = group->at.compute_count;
         cursor->op = cursor->meeting_op = group->at.op;
-        if (group->at.end_ns) {
-            StartedCalls *calls = started_calls(group->engine, cursor, cursor->lockstep_slot);
-            calls->since_ns = calls->end_ns = group->at.end_ns;
-            calls->ready_ns = group->at.ready_ns;
-            cursor->started_until_ns = max_i64(cursor->started_until_ns, group->at.end_ns);
-            cursor->ready_until_ns = max_i64(cursor->ready_until_ns, group->at.ready_ns);
+        /* The calls that it started here are in its past, so their ends need no record. */
+        if (group->at.has_started_call)
             cursor->last_slot = (uint16_t)cursor->lockstep_slot;
-        }
     }
 }
 

@@ -1,45 +1,79 @@
 /*
- * Fetches the state of the next few events into the cache. This changes nothing but the speed.
+ * Fetches the state of the coming events into the cache. This changes nothing but the speed.
  *
  * The events of a large job hop between its ranks, whose state is far larger than the cache. Each
- * event follows some twenty pointers, and would wait for memory at every one. Here the same
- * pointers are followed for a batch of events, one step at a time, so that the waits overlap.
+ * event follows chains of three pointers, and would wait for memory at every one. Here the same
+ * chains are followed for later events, one step at each turn, so that nothing has to wait.
  */
 #include "base/prefetch.h"
 #include "sim/ranks/engine_state.h"
 
-static void prefetch_pairs(const Engine *engine, const int32_t *communicators, size_t count)
+/* How many events pass between two steps along one chain. */
+enum { EVENTS_PER_STEP = 4 };
+
+static void prefetch_cursor(const Cursor *cursor)
 {
-    for (size_t i = 0; i < count; i++)
-        prefetch(&engine->mailboxes[communicators[i]]);
-    for (size_t i = 0; i < count; i++) {
-        const Mailbox *mailbox = &engine->mailboxes[communicators[i]];
-        prefetch_bytes(&engine->cursors[mailbox->sender], offsetof(Cursor, work_ns));
-        if (mailbox->is_awaited)
-            prefetch_bytes(&engine->cursors[mailbox->receiver], offsetof(Cursor, work_ns));
-    }
-    for (size_t i = 0; i < count; i++) {
-        const Mailbox *mailbox = &engine->mailboxes[communicators[i]];
-        if (!mailbox->op)
-            continue;
-        const Cursor *sender = &engine->cursors[mailbox->sender];
-        prefetch(started_calls(engine, sender, mailbox->op->slot));
-        prefetch(sender->statistics);
-        if (mailbox->is_awaited) {
-            prefetch(engine->cursors[mailbox->receiver].statistics);
-            prefetch(engine->cursors[mailbox->receiver].communicators);
-        }
-    }
+    prefetch_lines(cursor, offsetof(Cursor, work_ns));
 }
 
-size_t look_ahead(const Engine *engine)
+static void take_first_step(const Engine *engine, uint32_t timer)
 {
-    uint32_t timers[PREFETCH_BATCH];
-    int32_t ending[PREFETCH_BATCH];
-    size_t count = event_queue_list_soon(&engine->queue, timers, PREFETCH_BATCH);
-    for (size_t i = 0; i < count; i++)
-        if (timers[i] < (uint32_t)engine->cursor_count)
-            prefetch(&engine->cursors[timers[i]]);
-    prefetch_pairs(engine, ending, transfers_prefetch(engine->transfers, timers, count, ending));
-    return count;
+    if (timer < (uint32_t)engine->cursor_count) {
+        prefetch_cursor(&engine->cursors[timer]);
+        return;
+    }
+    int32_t communicator = transfers_prefetch_first(engine->transfers, timer);
+    if (communicator != NO_COMMUNICATOR)
+        prefetch(&engine->mailboxes[communicator]);
+}
+
+static void take_second_step(const Engine *engine, uint32_t timer)
+{
+    int32_t ending = transfers_prefetch_second(engine->transfers, timer);
+    if (ending == NO_COMMUNICATOR)
+        return;
+    const Mailbox *mailbox = &engine->mailboxes[ending];
+    prefetch_cursor(&engine->cursors[mailbox->sender]);
+    if (mailbox->is_awaited)
+        prefetch_cursor(&engine->cursors[mailbox->receiver]);
+}
+
+static void prefetch_member(const Cursor *cursor)
+{
+    prefetch(cursor->statistics);
+    prefetch(cursor->communicators);
+}
+
+static void take_third_step(const Engine *engine, uint32_t timer)
+{
+    int32_t ending = transfers_prefetch_third(engine->transfers, timer);
+    if (ending == NO_COMMUNICATOR || !engine->mailboxes[ending].op)
+        return;
+    const Mailbox *mailbox = &engine->mailboxes[ending];
+    const Cursor *sender = &engine->cursors[mailbox->sender];
+    prefetch(started_calls(engine, sender, mailbox->op->slot));
+    prefetch_member(sender);
+    if (mailbox->is_awaited)
+        prefetch_member(&engine->cursors[mailbox->receiver]);
+}
+
+void look_ahead(const Engine *engine, LookAhead *ahead)
+{
+    size_t now = ++ahead->fired_count;
+    if (now >= ahead->count) {
+        ahead->count = event_queue_list_soon(&engine->queue, ahead->timers, COUNT_OF(ahead->timers));
+        ahead->fired_count = now = 0;
+        for (size_t i = 0; i < 3 * EVENTS_PER_STEP && i < ahead->count; i++)
+            take_first_step(engine, ahead->timers[i]);
+        for (size_t i = 0; i < 2 * EVENTS_PER_STEP && i < ahead->count; i++)
+            take_second_step(engine, ahead->timers[i]);
+        for (size_t i = 0; i < EVENTS_PER_STEP && i < ahead->count; i++)
+            take_third_step(engine, ahead->timers[i]);
+    }
+    if (now + 3 * EVENTS_PER_STEP < ahead->count)
+        take_first_step(engine, ahead->timers[now + 3 * EVENTS_PER_STEP]);
+    if (now + 2 * EVENTS_PER_STEP < ahead->count)
+        take_second_step(engine, ahead->timers[now + 2 * EVENTS_PER_STEP]);
+    if (now + EVENTS_PER_STEP < ahead->count)
+        take_third_step(engine, ahead->timers[now + EVENTS_PER_STEP]);
 }
