@@ -6,6 +6,7 @@
 
 #include "base/hash.h"
 #include "base/pool.h"
+#include "base/vectors.h"
 
 #include <math.h>
 
@@ -23,35 +24,32 @@ uint64_t jitter_key(const Jitter *jitter, int32_t rank);
 /* The definition of an operation's time. */
 int64_t jitter_apply(const Jitter *jitter, uint64_t key, uint64_t operation, int64_t work_ns);
 
-enum { JITTER_PIECE_BITS = 10, JITTER_PLACE_BITS = 64 - JITTER_PIECE_BITS };
+/* Each half of the quantiles is cut into octaves of their distance from its end, and each octave
+ * into equal pieces. A double's leading bits then number the piece. */
+enum {
+    JITTER_OCTAVES = 16,
+    JITTER_PIECE_BITS = 5,
+    JITTER_PIECES_PER_HALF = JITTER_OCTAVES << JITTER_PIECE_BITS,
+    JITTER_TERMS = 4,
+};
 
-/* The factor over one stretch of quantiles. */
 typedef struct {
-    double coefficients[4]; /* of a cubic in the hash's low bits, lowest power first */
-    double error;           /* more than it is ever off by */
-} JitterPiece;
-
-typedef struct {
-    Jitter jitter;
+    /* By piece, the lower half's first: a cubic in the place within the piece, from 0 to 1. The
+     * outermost piece of a half has none, and stands for all that lies beyond it. */
+    double terms[2 * JITTER_PIECES_PER_HALF * JITTER_TERMS];
+    double error;        /* more than any cubic is ever off by */
     double least_factor; /* no draw is lower */
-    JitterPiece pieces[1 << JITTER_PIECE_BITS];
+    Jitter jitter;
 } JitterTable;
 
 /* NULL if there is no jitter. */
 const JitterTable *jitter_tabulate(Pool *pool, const Jitter *jitter);
 
 /* Gives what jitter_apply does, to the tick, in a tenth of the time. */
-static inline int64_t jitter_look_up(const JitterTable *table, uint64_t key, uint64_t operation,
-                                     int64_t work_ns)
-{
-    uint64_t hash = hash_mix(key, operation);
-    const JitterPiece *piece = &table->pieces[hash >> JITTER_PLACE_BITS];
-    const double *c = piece->coefficients;
-    double x = (double)(int64_t)(hash & (((uint64_t)1 << JITTER_PLACE_BITS) - 1));
-    double time_ns = (double)work_ns * (c[0] + c[1] * x + (c[2] + c[3] * x) * (x * x));
-    /* Adding 2^52 leaves no bits for a fraction. */
-    double whole_ns = (time_ns + 0x1p52) - 0x1p52;
-    if (fabs(time_ns - whole_ns) + (double)work_ns * piece->error < 0.5)
-        return (int64_t)whole_ns;
-    return jitter_apply(&table->jitter, key, operation, work_ns);
-}
+int64_t jitter_look_up(const JitterTable *table, uint64_t key, uint64_t operation, int64_t work_ns);
+
+enum { JITTER_MOST_OPERATIONS = 32 };
+
+/* The same for BATCH ranks and `count` operations in a row, as times_ns[operation][rank]. */
+void jitter_look_up_batch(const JitterTable *table, const uint64_t *keys, uint64_t first_operation,
+                          const int64_t *work_ns, size_t count, double (*times_ns)[BATCH]);

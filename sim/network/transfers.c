@@ -63,7 +63,7 @@ const PlanUse *const *transfers_plan_use(const Transfers *transfers, Pool *pool)
     uint32_t set_count = transfers->plan_table->set_count;
     PlanUse *use = pool_copy(pool, transfers->use, transfers->first_plan[set_count], sizeof *use);
     for (size_t i = 0; i < transfers->first_plan[set_count]; i++) {
-        const RunAlone *alone = &transfers->alone[i];
+        const AloneCall *alone = &transfers->alone[i];
         use[i].calls += (double)alone->count;
         use[i].elapsed_ns += alone->count * (alone->time_ns - transfers->plans[i].startup_ns);
     }
@@ -91,20 +91,21 @@ double transfers_share_sent(const Transfers *transfers, int32_t communicator)
            (double)transfer->plan->flows->slice_count;
 }
 
-AloneTime transfers_time_alone(const Transfers *transfers, int32_t communicator, uint32_t call)
+AloneCalls transfers_alone_calls(Transfers *transfers, int32_t communicator)
 {
-    int64_t time_ns = transfers->alone[transfers_plan_index(transfers, communicator, call)].time_ns;
-    return (AloneTime){time_ns, transfers->current[communicator].end_ns - time_ns - 1};
+    const CurrentSet *set = &transfers->current[communicator];
+    return (AloneCalls){set->calls, transfers->alone + set->first_plan, set->end_ns};
 }
 
 int64_t transfers_run_alone(Transfers *transfers, int32_t communicator, uint32_t call,
                             int64_t ready_ns)
 {
-    RunAlone *alone = &transfers->alone[transfers_plan_index(transfers, communicator, call)];
-    if (alone->time_ns >= transfers->current[communicator].end_ns - ready_ns)
+    AloneCalls alone = transfers_alone_calls(transfers, communicator);
+    AloneCall *made = alone_call(&alone, call);
+    if (ready_ns > alone_latest_ready_ns(&alone, made))
         return TICKS_NEVER;
-    alone->count++;
-    return ready_ns + alone->time_ns;
+    made->count++;
+    return ready_ns + made->time_ns;
 }
 
 void transfers_begin(Transfers *transfers, int32_t communicator, uint32_t call, int64_t ready_ns)

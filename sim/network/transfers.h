@@ -49,13 +49,31 @@ const PlanUse *const *transfers_plan_use(const Transfers *transfers, Pool *pool)
 /* The communicator's call begins at ready_ns, which is now or later. */
 void transfers_begin(Transfers *transfers, int32_t communicator, uint32_t call, int64_t ready_ns);
 
+/* A call that takes no events reads only this, and not its plan, which saves cache misses. */
 typedef struct {
-    int64_t time_ns;         /* from the last member's arrival to the end */
-    int64_t latest_ready_ns; /* a call that is ready after this takes events; may be negative */
-} AloneTime;
+    int64_t time_ns; /* from the last arrival to the end; TICKS_NEVER if it needs events */
+    int64_t count;   /* how often it has been made so, which is not yet in the plan use */
+} AloneCall;
 
-/* What transfers_run_alone would find, without counting the call as made. */
-AloneTime transfers_time_alone(const Transfers *transfers, int32_t communicator, uint32_t call);
+/* What a communicator's calls take when nothing disturbs them. */
+typedef struct {
+    const CallList *list;
+    AloneCall *calls;
+    int64_t end_ns; /* of their plans */
+} AloneCalls;
+
+AloneCalls transfers_alone_calls(Transfers *transfers, int32_t communicator);
+
+static inline AloneCall *alone_call(const AloneCalls *alone, uint32_t call)
+{
+    return &alone->calls[call_list_place(alone->list, call)];
+}
+
+/* A call that is ready after this may outlast its plan, and takes events. May be negative. */
+static inline int64_t alone_latest_ready_ns(const AloneCalls *alone, const AloneCall *call)
+{
+    return alone->end_ns - call->time_ns - 1;
+}
 
 /* For a call that nothing can disturb: when it ends, with no event. TICKS_NEVER if it takes events
  * after all, because it has several flows or may outlast its plan. */

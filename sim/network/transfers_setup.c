@@ -31,7 +31,7 @@ static void list_plans(Transfers *transfers)
     for (uint32_t set = 0; set < table->set_count; set++)
         first[set + 1] = first[set] + plan_set_size(&table->sets[set]);
     transfers->plans = pool_array(transfers->pool, Plan, first[table->set_count]);
-    transfers->alone = pool_array(transfers->pool, RunAlone, first[table->set_count]);
+    transfers->alone = pool_array(transfers->pool, AloneCall, first[table->set_count]);
     transfers->use = pool_array(transfers->pool, PlanUse, first[table->set_count]);
     for (uint32_t set = 0; set < table->set_count; set++) {
         const Plan *plan = table->sets[set].list->plans;

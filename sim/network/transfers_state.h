@@ -34,12 +34,6 @@ typedef struct {
     double share_counted; /* in the use of earlier plans */
 } Transfer;
 
-/* A call that takes no events reads only this, and not its plan, which saves cache misses. */
-typedef struct {
-    int64_t time_ns; /* from the last arrival to the end; TICKS_NEVER if it needs events */
-    int64_t count;   /* not yet in the plan use */
-} RunAlone;
-
 /* A communicator's last call, if that took the shortcut of one_slice.c. */
 typedef struct {
     Traffic traffic;
@@ -86,7 +80,7 @@ struct Transfers {
     CurrentSet *current; /* by communicator */
     size_t *first_plan;  /* by set, and one more: where its plans are in the next three */
     Plan *plans;
-    RunAlone *alone;
+    AloneCall *alone;
     PlanUse *use;
 };
 

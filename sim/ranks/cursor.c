@@ -254,14 +254,14 @@ static bool act(Engine *engine, Cursor *cursor)
     return go_on_at(cursor, cursor->clock_ns);
 }
 
-static void enter_routine(Cursor *cursor, const Routine *routine)
+static void enter_routine(const Engine *engine, Cursor *cursor, const Routine *routine)
 {
     cursor->routine = routine;
     bool has_ops = routine != cursor->routines_end && routine->op_count > 0;
     cursor->op = has_ops ? routine->ops : NULL;
     cursor->ops_end = has_ops ? routine->ops + routine->op_count : NULL;
-    if (cursor->lockstep_slot != NO_SLOT)
-        cursor->meeting_op = lockstep_next_meeting(cursor, cursor->op);
+    if (cursor->lockstep_communicator != NO_COMMUNICATOR)
+        cursor->meeting_op = lockstep_next_meeting(engine, cursor, cursor->op);
 }
 
 void cursor_begin_step(Engine *engine, int32_t index)
@@ -270,7 +270,7 @@ void cursor_begin_step(Engine *engine, int32_t index)
     const Stream *stream = &cursor->program->streams[cursor->stream];
     cursor->routines_end =
         stream->routine_count ? stream->routines + stream->routine_count : stream->routines;
-    enter_routine(cursor, stream->routines);
+    enter_routine(engine, cursor, stream->routines);
     cursor->statistics->start_ns = cursor->clock_ns;
 }
 
@@ -317,7 +317,7 @@ static bool fetch(Engine *engine, Cursor *cursor)
         engine->routines_done++;
         if (!event_loop_note_work(engine, (int32_t)(cursor->routine->op_count / 4 + 1)))
             return false;
-        enter_routine(cursor, cursor->routine + 1);
+        enter_routine(engine, cursor, cursor->routine + 1);
     }
     if (cursor->op == cursor->meeting_op) {
         lockstep_meet(engine, cursor);

@@ -28,7 +28,7 @@ typedef enum {
     AWAITS_STREAMS, /* it has ended its step, but another of the rank's streams has not */
 } Awaits;
 
-enum { NO_CURSOR = -1, NO_SLOT = -1 };
+enum { NO_CURSOR = -1 };
 
 /* One rank's started calls on one slot. */
 typedef struct {
@@ -74,7 +74,7 @@ typedef struct {
     uint32_t open_slots; /* how many have started calls whose end is not known ... */
     uint32_t open_bits;  /* ... and their slot_bit */
     int32_t rank;
-    int32_t lockstep_slot; /* or NO_SLOT */
+    int32_t lockstep_communicator; /* or NO_COMMUNICATOR */
     uint16_t last_slot;    /* last started or waited on; idle time is put down to its group */
     uint8_t phase;
     uint8_t phase_after_idle;
@@ -115,18 +115,22 @@ typedef struct {
     int64_t latest_arrival_ns;
 } Gathering;
 
-/* Of a group that is about to go on in lockstep. */
+/* Of a group that can go on in lockstep. */
 typedef struct {
+    const int32_t *cursors; /* of its members */
+    int32_t size;
+    int32_t slot;
+    uint32_t rival_slots; /* as in its CommunicatorState */
     int32_t arrived;
     int32_t open_count; /* while the group sleeps: its members that have open calls */
     int32_t sleeper;    /* the cursor whose timer wakes it */
 } Meeting;
 
-typedef struct Member Member;
+typedef struct MemberBlock MemberBlock;
+typedef struct MemberDraws MemberDraws;
 
 typedef struct {
     Gathering blocking;
-    Meeting meeting;
     FIFO(Gathering) started;   /* of a pair, those behind its Mailbox's ... */
     FIFO(int64_t) messages_ns; /* ... and likewise the arrival times of its messages */
     const int32_t *cursors;    /* of the members */
@@ -154,7 +158,9 @@ typedef struct {
     EventQueue queue;
     Transfers *transfers;
     const JitterTable *jitter; /* or NULL */
-    Member *members;           /* room for the group that is in lockstep */
+    Meeting *meetings; /* by communicator */
+    MemberBlock *member_blocks; /* room for the group that is in lockstep */
+    MemberDraws *member_draws; /* likewise */
     Cursor *cursors;
     int32_t cursor_count;
     CommunicatorState *communicators;
@@ -224,10 +230,10 @@ void messages_hear_transfer_end(Engine *engine, FinishedTransfer finished);
 int64_t messages_receive(Engine *engine, Cursor *cursor);
 
 /* lockstep.c */
-/* Gives a lockstep slot to the cursors whose group can keep step. */
+/* Gives a lockstep communicator to the cursors whose group can keep step. */
 void lockstep_set_up(Engine *engine);
 /* Where the next stretch of its routine begins, at `from` or later; or NULL. */
-const Op *lockstep_next_meeting(const Cursor *cursor, const Op *from);
+const Op *lockstep_next_meeting(const Engine *engine, const Cursor *cursor, const Op *from);
 /* The cursor has come to its meeting op. It sleeps, and is woken wherever the group parts. */
 void lockstep_meet(Engine *engine, Cursor *cursor);
 /* The last open call of a cursor that awaits a meeting has ended. */

@@ -28,7 +28,7 @@ static void set_up_cursors(Engine *engine, RankStatistics *statistics)
             cursor->slowdown_window_count == 0 && !engine->holds_multiprocessors;
         cursor->shared_slowdown = 1 / (1 - cursor->program->overlap_slowdown);
         cursor->jitter_key = jitter_key(&setup->jitter, index);
-        cursor->lockstep_slot = NO_SLOT;
+        cursor->lockstep_communicator = NO_COMMUNICATOR;
     }
     streams_set_up(engine);
 }

@@ -4,7 +4,7 @@
  * Most of a large job is tensor-parallel groups that compute, make a call on links of their own,
  * and compute again. Such a stretch shows nothing to the rest of the job, and no member can leave
  * it before all have entered. So the members meet at its start, and the last to arrive takes them
- * all through it, op by op, with each one's figures in a small array.
+ * all through it, op by op (stretch.c).
  *
  * The rest of the job does reach into the stretch in one way. A member may have started a call
  * earlier, such as a send, which slows its compute until it ends. If that end is not known yet, the
@@ -15,62 +15,15 @@
  * Whatever does not fit, such as a call that spans two epochs, sends the members on one by one
  * (cursor.c) until after their next call. That gives the same times, only more slowly.
  */
-#include "sim/ranks/engine_state.h"
+#include "sim/ranks/stretch.h"
 
-#include <string.h>
+enum { NO_SLOT = -1 };
 
-struct Member {
-    int64_t clock_ns;
-    int64_t busy_until_ns; /* the end of its started calls; TICKS_NEVER while one is open */
-    uint64_t jitter_key;
-    int64_t computing_ns;
-    int64_t overlapped_ns;
-    int64_t group_ns;
-    int64_t exposed_ns;
-    int64_t exposed_earlier_ns; /* in delays that are put down to the slot it had before */
-};
-
-/* What the members have in common. */
-typedef struct {
-    const Op *op;
-    uint64_t compute_count;
-    int64_t latest_ns; /* of their clocks */
-    bool has_started_call;
-} Position;
-
-typedef struct {
-    Engine *engine;
-    const Cursor *leader;
-    int32_t communicator;
-    CommunicatorState *state;
-    Member *members;
-    int32_t size;
-    int32_t open_count; /* of members that have open calls */
-    Position at;
-} Group;
-
-/* A blocking call, or a started one that is waited for at once. */
-static bool is_joint_call(const Op *op, const Op *end, int32_t slot)
-{
-    return op->slot == slot && (op->action == ACTION_CALL || op_is_awaited_at_once(op, end));
-}
-
-static bool is_in_stretch(const Cursor *cursor, const Op *op)
-{
-    return op < cursor->ops_end &&
-           (op->action == ACTION_NONE || is_joint_call(op, cursor->ops_end, cursor->lockstep_slot));
-}
-
-static const Op *op_after(const Op *op)
-{
-    return op + 1 + (op->action == ACTION_START);
-}
-
-const Op *lockstep_next_meeting(const Cursor *cursor, const Op *from)
+static const Op *next_meeting(const Op *from, const Op *end, int32_t slot)
 {
     const Op *start = from;
-    for (const Op *op = from; op != cursor->ops_end; op++) {
-        if (is_joint_call(op, cursor->ops_end, cursor->lockstep_slot))
+    for (const Op *op = from; op != end; op++) {
+        if (op_is_joint_call(op, end, slot))
             return start;
         if (op->action != ACTION_NONE)
             start = op + 1;
@@ -78,216 +31,78 @@ const Op *lockstep_next_meeting(const Cursor *cursor, const Op *from)
     return NULL;
 }
 
-static Cursor *member_cursor(const Group *group, int32_t member)
+const Op *lockstep_next_meeting(const Engine *engine, const Cursor *cursor, const Op *from)
 {
-    return &group->engine->cursors[group->state->cursors[member]];
+    return next_meeting(from, cursor->ops_end, engine->meetings[cursor->lockstep_communicator].slot);
 }
+
+/* How the members stand when they have all arrived. */
+typedef struct {
+    int64_t earliest_ns; /* of their clocks */
+    int64_t latest_ns;
+    int32_t open_count;    /* of members that have open calls */
+    bool is_ahead_of_open; /* one of those is past the queue's clock */
+} Arrival;
 
 /* False if an earlier call may still get in the way of the group's. */
-static bool gather(Group *group)
+static bool survey(const Engine *engine, const Meeting *meeting, Arrival *arrival)
 {
     /* The members have made the same calls on the group's slot, so one speaks for all. */
-    const StartedCalls *calls =
-        started_calls(group->engine, member_cursor(group, 0), group->leader->lockstep_slot);
-    for (int32_t i = 0; i < group->size; i++) {
-        const Cursor *cursor = member_cursor(group, i);
-        bool has_unfinished_calls = cursor->open_slots || cursor->ready_until_ns > cursor->clock_ns;
-        if (has_unfinished_calls && (cursor->open_bits & group->state->rival_slots ||
-                                     calls->open_count > 0 || calls->ready_ns > cursor->clock_ns))
-            return false;
-        group->open_count += cursor->open_slots > 0;
-        group->at.latest_ns = max_i64(group->at.latest_ns, cursor->clock_ns);
-        group->members[i] =
-            (Member){cursor->clock_ns, cursor->open_slots ? TICKS_NEVER : cursor->started_until_ns,
-                     .jitter_key = cursor->jitter_key};
+    const StartedCalls *calls = started_calls(engine, &engine->cursors[meeting->cursors[0]], meeting->slot);
+    *arrival = (Arrival){.earliest_ns = TICKS_NEVER};
+    uint32_t open_bits = 0;
+    for (int32_t i = 0; i < meeting->size; i++) {
+        const Cursor *cursor = &engine->cursors[meeting->cursors[i]];
+        open_bits |= cursor->open_bits;
+        arrival->earliest_ns = min_i64(arrival->earliest_ns, cursor->clock_ns);
+        arrival->latest_ns = max_i64(arrival->latest_ns, cursor->clock_ns);
+        arrival->open_count += cursor->open_slots > 0;
+        arrival->is_ahead_of_open |= cursor->open_slots && cursor->clock_ns > engine->queue.now_ns;
     }
-    return true;
+    return !(open_bits & meeting->rival_slots) && calls->open_count == 0 && calls->ready_ns <= arrival->earliest_ns;
 }
 
-static int64_t covered_ns(const Member *member, int64_t until_ns)
+static void gather(Stretch *stretch, const Meeting *meeting)
 {
-    return max_i64(0, min_i64(member->busy_until_ns, until_ns) - member->clock_ns);
-}
-
-static void compute(Group *group, int64_t compute_ns)
-{
-    if (compute_ns == 0)
-        return;
-    const JitterTable *jitter = group->engine->jitter;
-    double slowdown = group->leader->shared_slowdown;
-    uint64_t operation = group->at.compute_count++;
-    int64_t latest_ns = 0;
-    for (Member *member = group->members, *end = member + group->size; member < end; member++) {
-        int64_t work_ns =
-            jitter ? jitter_look_up(jitter, member->jitter_key, operation, compute_ns) : compute_ns;
-        int64_t until_ns = member->clock_ns + work_ns;
-        if (member->busy_until_ns > member->clock_ns) {
-            until_ns = slowdown_until(member->clock_ns, work_ns, member->busy_until_ns, slowdown);
-            member->overlapped_ns += min_i64(member->busy_until_ns, until_ns) - member->clock_ns;
-        }
-        member->computing_ns += until_ns - member->clock_ns;
-        member->clock_ns = until_ns;
-        latest_ns = max_i64(latest_ns, until_ns);
-    }
-    group->at.latest_ns = latest_ns;
-}
-
-static void delay(Group *group, int64_t delay_ns)
-{
-    if (delay_ns == 0)
-        return;
-    for (Member *member = group->members, *end = member + group->size; member < end; member++) {
-        int64_t *exposed_ns = group->at.has_started_call ? &member->exposed_ns : &member->exposed_earlier_ns;
-        *exposed_ns += covered_ns(member, member->clock_ns + delay_ns);
-        member->clock_ns += delay_ns;
-    }
-    group->at.latest_ns += delay_ns;
-}
-
-static void block_until(Group *group, int64_t end_ns)
-{
-    for (Member *member = group->members, *end = member + group->size; member < end; member++) {
-        member->group_ns += end_ns - member->clock_ns;
-        member->exposed_ns += end_ns - member->clock_ns;
-        member->clock_ns = end_ns;
-    }
-    group->at.latest_ns = end_ns;
-}
-
-/* For a started call and the wait that follows it. */
-static void compute_beside(Group *group, const Op *start, int64_t end_ns)
-{
-    Member *end = group->members + group->size;
-    for (Member *member = group->members; member < end; member++) {
-        member->group_ns += end_ns - member->clock_ns;
-        member->busy_until_ns = max_i64(member->busy_until_ns, end_ns);
-    }
-    compute(group, start[1].compute_ns);
-    int64_t ready_ns = end_ns + start->delay_ns;
-    for (Member *member = group->members; member < end; member++) {
-        member->exposed_ns += covered_ns(member, ready_ns);
-        member->clock_ns = max_i64(member->clock_ns, ready_ns);
-    }
-    group->at.latest_ns = max_i64(group->at.latest_ns, ready_ns);
-    group->at.has_started_call = true;
-}
-
-static bool outruns_open_calls(const Group *group)
-{
-    for (int32_t i = 0; group->open_count > 0 && i < group->size; i++)
-        if (group->members[i].busy_until_ns == TICKS_NEVER &&
-            group->members[i].clock_ns > group->engine->queue.now_ns)
-            return true;
-    return false;
-}
-
-/* False if the op cannot be run here, or not yet. The group is then left halfway through it. */
-static bool run_op(Group *group)
-{
-    Transfers *transfers = group->engine->transfers;
-    const Op *op = group->at.op;
-    compute(group, op->compute_ns);
-    int64_t ready_ns = group->at.latest_ns;
-    if (op->action != ACTION_NONE) {
-        AloneTime alone = transfers_time_alone(transfers, group->communicator, op->call);
-        if (ready_ns > alone.latest_ready_ns)
-            return false;
-        if (op->action == ACTION_CALL)
-            block_until(group, ready_ns + alone.time_ns);
-        else
-            compute_beside(group, op, ready_ns + alone.time_ns);
-    }
-    if (op->action != ACTION_START)
-        delay(group, op->delay_ns);
-    if (outruns_open_calls(group))
-        return false;
-    if (op->action != ACTION_NONE)
-        transfers_run_alone(transfers, group->communicator, op->call, ready_ns);
-    group->at.op = op_after(op);
-    return true;
-}
-
-/* False, and nothing has changed, after the stretch or before an op that fails. */
-static bool advance(Group *group)
-{
-    if (group->at.latest_ns > TICKS_MAX_NS || !is_in_stretch(group->leader, group->at.op))
-        return false;
-    size_t bytes = (size_t)group->size * sizeof(Member);
-    Member *kept = group->members + group->size;
-    Position before = group->at;
-    bool may_fail_halfway =
-        group->open_count > 0 || (before.op->action != ACTION_NONE && before.op->compute_ns > 0);
-    if (may_fail_halfway)
-        memcpy(kept, group->members, bytes);
-    if (run_op(group))
-        return true;
-    if (may_fail_halfway)
-        memcpy(group->members, kept, bytes);
-    group->at = before;
-    return false;
-}
-
-/* Whether the same will happen to every member for the rest of the stretch. */
-static bool members_are_alike(const Group *group)
-{
-    const Member *first = group->members;
-    if (group->engine->jitter || group->size == 1)
-        return false;
-    for (const Member *member = first + 1; member < first + group->size; member++)
-        if (member->clock_ns != first->clock_ns ||
-            covered_ns(member, TICKS_NEVER) != covered_ns(first, TICKS_NEVER))
-            return false;
-    return true;
-}
-
-static void run_one_for_all(Group *group)
-{
-    Member one[2] = {{group->members->clock_ns, .busy_until_ns = group->members->busy_until_ns}};
-    Group alone = *group;
-    alone.members = one;
-    alone.size = 1;
-    while (advance(&alone))
-        continue;
-    group->at = alone.at;
-    for (Member *member = group->members, *end = member + group->size; member < end; member++) {
-        member->clock_ns = one->clock_ns;
-        member->computing_ns += one->computing_ns;
-        member->overlapped_ns += one->overlapped_ns;
-        member->group_ns += one->group_ns;
-        member->exposed_ns += one->exposed_ns;
-        member->exposed_earlier_ns += one->exposed_earlier_ns;
+    for (size_t block = 0; block < stretch->block_count; block++)
+        stretch->blocks[block] = (MemberBlock){0};
+    for (size_t i = 0; i < stretch->block_count * BATCH; i++) {
+        const Cursor *cursor = &stretch->engine->cursors[meeting->cursors[i < (size_t)meeting->size ? i : 0]];
+        MemberBlock *block = &stretch->blocks[i / BATCH];
+        double busy_until_ns = cursor->open_slots ? INFINITY : (double)(cursor->started_until_ns - stretch->origin_ns);
+        block->clock_ns[i % BATCH] = (double)(cursor->clock_ns - stretch->origin_ns);
+        block->busy_until_ns[i % BATCH] = busy_until_ns;
+        stretch->draws[i / BATCH].keys[i % BATCH] = cursor->jitter_key;
+        if (busy_until_ns > stretch->busy_until_ns)
+            stretch->busy_until_ns = busy_until_ns;
     }
 }
 
-static void run_stretch(Group *group)
+static void write_back(const Stretch *stretch, const Meeting *meeting)
 {
-    while (!members_are_alike(group))
-        if (!advance(group))
-            return;
-    run_one_for_all(group);
-}
-
-static void write_back(const Group *group)
-{
-    const Slot *slots = group->engine->job->slots;
-    for (int32_t i = 0; i < group->size; i++) {
-        const Member *member = &group->members[i];
-        Cursor *cursor = member_cursor(group, i);
+    const Slot *slots = stretch->engine->job->slots;
+    GroupKind kind = slots[meeting->slot].group;
+    for (size_t i = 0; i < (size_t)meeting->size; i++) {
+        const MemberBlock *block = &stretch->blocks[i / BATCH];
+        size_t member = i % BATCH;
+        Cursor *cursor = &stretch->engine->cursors[meeting->cursors[i]];
         RankStatistics *statistics = cursor->statistics;
-        GroupKind kind = slots[cursor->lockstep_slot].group;
-        statistics->computing_ns += member->computing_ns;
-        statistics->overlapped_ns += member->overlapped_ns;
-        statistics->communication_ns +=
-            member->overlapped_ns + member->exposed_ns + member->exposed_earlier_ns;
-        statistics->group_ns[kind] += member->group_ns;
-        statistics->exposed_ns[kind] += member->exposed_ns;
-        statistics->exposed_ns[slots[cursor->last_slot].group] += member->exposed_earlier_ns;
-        cursor->clock_ns = member->clock_ns;
-        cursor->compute_count = group->at.compute_count;
-        cursor->op = cursor->meeting_op = group->at.op;
+        int64_t overlapped_ns = (int64_t)block->overlapped_ns[member];
+        int64_t exposed_ns = (int64_t)block->exposed_ns[member];
+        int64_t exposed_earlier_ns = (int64_t)block->exposed_earlier_ns[member];
+        statistics->computing_ns += (int64_t)block->computing_ns[member];
+        statistics->overlapped_ns += overlapped_ns;
+        statistics->communication_ns += overlapped_ns + exposed_ns + exposed_earlier_ns;
+        statistics->group_ns[kind] += (int64_t)block->group_ns[member];
+        statistics->exposed_ns[kind] += exposed_ns;
+        if (exposed_earlier_ns > 0)
+            statistics->exposed_ns[slots[cursor->last_slot].group] += exposed_earlier_ns;
+        cursor->clock_ns = stretch->origin_ns + (int64_t)block->clock_ns[member];
+        cursor->compute_count = stretch->at.compute_count;
+        cursor->op = cursor->meeting_op = stretch->at.op;
         /* The calls that it started here are in its past, so their ends need no record. */
-        if (group->at.has_started_call)
-            cursor->last_slot = (uint16_t)cursor->lockstep_slot;
+        if (stretch->at.has_started_call)
+            cursor->last_slot = (uint16_t)meeting->slot;
     }
 }
 
@@ -296,23 +111,23 @@ static void write_back(const Group *group)
  * events. This is a time before which neither can happen, even with no slowdown and the luckiest
  * jitter. It is 0 if no call is left.
  */
-static int64_t latest_wake_ns(const Group *group)
+static int64_t latest_wake_ns(const Stretch *stretch, int64_t latest_clock_ns)
 {
     enum { CALLS_TO_LOOK_AHEAD = 4 };
-    const Engine *engine = group->engine;
-    double least_factor = engine->jitter ? engine->jitter->least_factor : 1;
-    int64_t time_ns = group->at.latest_ns;
+    const JitterTable *jitter = stretch->engine->jitter;
+    double least_factor = jitter ? jitter->least_factor : 1;
+    int64_t time_ns = latest_clock_ns;
     int64_t last_call_ns = 0;
     int64_t events_ns = TICKS_NEVER;
     int calls = 0;
-    for (const Op *op = group->at.op;
-         calls < CALLS_TO_LOOK_AHEAD && time_ns <= TICKS_MAX_NS && is_in_stretch(group->leader, op);
+    for (const Op *op = stretch->at.op;
+         calls < CALLS_TO_LOOK_AHEAD && time_ns <= TICKS_MAX_NS && stretch_holds(stretch, op);
          op++) {
         time_ns += (int64_t)((double)op->compute_ns * least_factor);
         if (op->action == ACTION_NONE)
             continue;
-        AloneTime alone = transfers_time_alone(engine->transfers, group->communicator, op->call);
-        events_ns = min_i64(events_ns, max_i64(time_ns, alone.latest_ready_ns));
+        int64_t latest_ready_ns = alone_latest_ready_ns(&stretch->alone, alone_call(&stretch->alone, op->call));
+        events_ns = min_i64(events_ns, max_i64(time_ns, latest_ready_ns));
         last_call_ns = time_ns;
         calls++;
         if (op->action == ACTION_START)
@@ -322,60 +137,57 @@ static int64_t latest_wake_ns(const Group *group)
 }
 
 /* The members go on by themselves, past the call that could not be made here if there is one. */
-static void part(const Group *group)
+static void part(const Stretch *stretch, Meeting *meeting)
 {
-    const Op *op = group->at.op;
-    while (is_in_stretch(group->leader, op) && op->action == ACTION_NONE)
+    const Op *op = stretch->at.op;
+    while (stretch_holds(stretch, op) && op->action == ACTION_NONE)
         op++;
-    const Op *meeting_op =
-        lockstep_next_meeting(group->leader, is_in_stretch(group->leader, op) ? op_after(op) : op);
-    group->state->meeting.arrived = 0;
-    for (int32_t i = group->size; i-- > 0;) {
-        member_cursor(group, i)->meeting_op = meeting_op;
-        cursor_wake(group->engine, group->state->cursors[i]);
+    const Op *meeting_op = next_meeting(stretch_holds(stretch, op) ? stretch_op_after(op) : op, stretch->leader->ops_end, meeting->slot);
+    meeting->arrived = 0;
+    for (int32_t i = meeting->size; i-- > 0;) {
+        stretch->engine->cursors[meeting->cursors[i]].meeting_op = meeting_op;
+        cursor_wake(stretch->engine, meeting->cursors[i]);
     }
 }
 
 void lockstep_meet(Engine *engine, Cursor *cursor)
 {
-    int32_t communicator = cursor->communicators[cursor->lockstep_slot];
-    CommunicatorState *state = &engine->communicators[communicator];
+    Meeting *meeting = &engine->meetings[cursor->lockstep_communicator];
     cursor->awaits = AWAITS_MEETING;
-    state->meeting.open_count = 0;
-    if (++state->meeting.arrived < state->caller_count)
+    meeting->open_count = 0;
+    if (++meeting->arrived < meeting->size)
         return;
-    Group group = {engine,
-                   cursor,
-                   communicator,
-                   state,
-                   engine->members,
-                   state->caller_count,
-                   .at = {.op = cursor->op, .compute_count = cursor->compute_count}};
-    if (!gather(&group)) {
-        part(&group);
-        return;
+    Arrival arrival;
+    bool is_clear = survey(engine, meeting, &arrival);
+    Stretch stretch = {engine, cursor, transfers_alone_calls(engine->transfers, cursor->lockstep_communicator),
+                       meeting->slot, engine->member_blocks, engine->member_draws, stretch_block_count(meeting->size), .origin_ns = arrival.earliest_ns,
+                       .at = {cursor->op, .compute_count = cursor->compute_count}};
+    int64_t latest_ns = is_clear ? arrival.latest_ns : TICKS_NEVER;
+    if (is_clear && !arrival.is_ahead_of_open) {
+        gather(&stretch, meeting);
+        latest_ns = stretch_run(&stretch);
     }
-    if (!outruns_open_calls(&group))
-        run_stretch(&group);
-    if (group.at.op != cursor->op)
-        write_back(&group);
-    if (group.at.latest_ns > TICKS_MAX_NS) {
+    if (stretch.at.op != cursor->op)
+        write_back(&stretch, meeting);
+    if (latest_ns > TICKS_MAX_NS && latest_ns != TICKS_NEVER) {
         engine->has_overflowed = true;
         return;
     }
-    int64_t wake_ns = group.open_count > 0 ? latest_wake_ns(&group) : 0;
+    int64_t wake_ns = arrival.open_count > 0 ? latest_wake_ns(&stretch, latest_ns) : 0;
     if (wake_ns <= engine->queue.now_ns) {
-        part(&group);
+        part(&stretch, meeting);
         return;
     }
     /* The cursor wakes to arrive once more. */
-    state->meeting = (Meeting){group.size - 1, group.open_count, cursor_index(engine, cursor)};
-    event_queue_set(&engine->queue, (uint32_t)state->meeting.sleeper, wake_ns);
+    meeting->arrived--;
+    meeting->open_count = arrival.open_count;
+    meeting->sleeper = cursor_index(engine, cursor);
+    event_queue_set(&engine->queue, (uint32_t)meeting->sleeper, wake_ns);
 }
 
 void lockstep_hear_calls_end(Engine *engine, const Cursor *cursor)
 {
-    Meeting *meeting = &engine->communicators[cursor->communicators[cursor->lockstep_slot]].meeting;
+    Meeting *meeting = &engine->meetings[cursor->lockstep_communicator];
     if (meeting->open_count > 0 && --meeting->open_count == 0) {
         event_queue_cancel(&engine->queue, (uint32_t)meeting->sleeper);
         cursor_wake(engine, meeting->sleeper);
@@ -386,7 +198,7 @@ bool lockstep_give_up(Engine *engine)
 {
     for (int32_t index = 0; index < engine->cursor_count; index++) {
         Cursor *cursor = &engine->cursors[index];
-        cursor->lockstep_slot = NO_SLOT;
+        cursor->lockstep_communicator = NO_COMMUNICATOR;
         cursor->meeting_op = NULL;
         if (cursor->awaits == AWAITS_MEETING || cursor->awaits == AWAITS_MEMBERS)
             cursor_wake(engine, index);
@@ -418,7 +230,7 @@ static int32_t busiest_slot(Pool *pool, const Job *job, const Program *program)
         const Routine *routine = &stream->routines[i];
         for (uint32_t op = 0; op < routine->op_count; op++) {
             int32_t slot = routine->ops[op].slot;
-            if (is_joint_call(&routine->ops[op], routine->ops + routine->op_count, slot) &&
+            if (op_is_joint_call(&routine->ops[op], routine->ops + routine->op_count, slot) &&
                 ++calls[slot] > (busiest == NO_SLOT ? 0 : calls[busiest]))
                 busiest = slot;
         }
@@ -435,6 +247,7 @@ void lockstep_set_up(Engine *engine)
     int32_t *slot_of_program = pool_array(scratch, int32_t, job->program_count);
     for (int32_t i = 0; i < job->program_count; i++)
         slot_of_program[i] = busiest_slot(scratch, job, &job->programs[i]);
+    engine->meetings = pool_array_in_lines(engine->pool, Meeting, job->communicator_count);
     int64_t largest = 0;
     for (int32_t i = 0; i < job->communicator_count; i++) {
         const Communicator *group = &job->communicators[i];
@@ -443,8 +256,12 @@ void lockstep_set_up(Engine *engine)
             continue;
         largest = max_i64(largest, group->size);
         for (int32_t member = 0; member < group->size; member++)
-            engine->cursors[group->ranks[member]].lockstep_slot = group->slot;
+            engine->cursors[group->ranks[member]].lockstep_communicator = i;
+        const CommunicatorState *state = &engine->communicators[i];
+        engine->meetings[i] = (Meeting){state->cursors, group->size, group->slot, .rival_slots = state->rival_slots};
     }
-    engine->members = pool_array(engine->pool, Member, 2 * largest);
+    size_t block_count = stretch_block_count((int32_t)largest);
+    engine->member_blocks = pool_array_in_lines(engine->pool, MemberBlock, 2 * block_count);
+    engine->member_draws = pool_array_in_lines(engine->pool, MemberDraws, block_count);
     pool_destroy(scratch);
 }

@@ -38,10 +38,12 @@ static void take_second_step(const Engine *engine, uint32_t timer)
         prefetch_cursor(&engine->cursors[mailbox->receiver]);
 }
 
-static void prefetch_member(const Cursor *cursor)
+static void prefetch_member(const Engine *engine, const Cursor *cursor)
 {
     prefetch(cursor->statistics);
     prefetch(cursor->communicators);
+    if (cursor->lockstep_communicator != NO_COMMUNICATOR)
+        prefetch_lines(&engine->meetings[cursor->lockstep_communicator], sizeof(Meeting));
 }
 
 static void take_third_step(const Engine *engine, uint32_t timer)
@@ -52,9 +54,9 @@ static void take_third_step(const Engine *engine, uint32_t timer)
     const Mailbox *mailbox = &engine->mailboxes[ending];
     const Cursor *sender = &engine->cursors[mailbox->sender];
     prefetch(started_calls(engine, sender, mailbox->op->slot));
-    prefetch_member(sender);
+    prefetch_member(engine, sender);
     if (mailbox->is_awaited)
-        prefetch_member(&engine->cursors[mailbox->receiver]);
+        prefetch_member(engine, &engine->cursors[mailbox->receiver]);
 }
 
 void look_ahead(const Engine *engine, LookAhead *ahead)
