@@ -1,7 +1,7 @@
 /*
  * Hierarchical timing wheels (Varghese and Lauck, 1987), which set and cancel in constant time.
  *
- * Write times in base 64. A timer is on the wheel of the highest digit in which its time differs
+ * Write times in base 512. A timer is on the wheel of the highest digit in which its time differs
  * from the clock, in the bucket of its own value of that digit. The first bucket of the lowest
  * wheel in use therefore holds the earliest timer. When the clock moves into a bucket, its timers
  * agree with the clock in that digit too, and are dealt out to lower wheels. Timers of one time are
@@ -9,70 +9,62 @@
  */
 #include "sim/event_queue.h"
 
+#include "base/prefetch.h"
 #include "base/ticks.h"
 
 #include <assert.h>
 
 /* Node 0 is left unused, the buckets' heads follow it, and then the timers. */
-enum { DIGIT_BITS = 6, FIRST_HEAD = 1, FIRST_TIMER = FIRST_HEAD + WHEEL_COUNT * BUCKETS_PER_WHEEL };
-
-typedef struct {
-    uint32_t wheel;
-    uint32_t digit;
-} Bucket;
+enum { DIGIT_BITS = 9, FIRST_HEAD = 1, FIRST_TIMER = FIRST_HEAD + BUCKET_COUNT };
 
 void event_queue_init(EventQueue *queue, Pool *pool, size_t timer_count)
 {
     *queue = (EventQueue){.nodes = pool_array(pool, QueueNode, FIRST_TIMER + timer_count)};
 }
 
-static Bucket bucket_of(const EventQueue *queue, int64_t time_ns)
+static uint32_t bucket_of(const EventQueue *queue, int64_t time_ns)
 {
     uint32_t highest_bit = 63U - (uint32_t)__builtin_clzll((uint64_t)(time_ns ^ queue->now_ns) | 1);
     uint32_t wheel = highest_bit / DIGIT_BITS;
-    return (Bucket){wheel, (uint32_t)(time_ns >> wheel * DIGIT_BITS) % BUCKETS_PER_WHEEL};
+    return wheel * BUCKETS_PER_WHEEL + (uint32_t)(time_ns >> wheel * DIGIT_BITS) % BUCKETS_PER_WHEEL;
 }
 
-static Bucket first_bucket(const EventQueue *queue)
+static uint32_t first_bucket(const EventQueue *queue)
 {
-    uint32_t wheel = (uint32_t)__builtin_ctz(queue->wheels_in_use);
-    return (Bucket){wheel, (uint32_t)__builtin_ctzll(queue->buckets_in_use[wheel])};
-}
-
-static uint32_t head_of(Bucket bucket)
-{
-    return FIRST_HEAD + bucket.wheel * BUCKETS_PER_WHEEL + bucket.digit;
+    uint32_t word = (uint32_t)__builtin_ctzll(queue->words_in_use);
+    return word * 64 + (uint32_t)__builtin_ctzll(queue->buckets_in_use[word]);
 }
 
 static inline void append(EventQueue *queue, uint32_t node, int64_t time_ns)
 {
     QueueNode *nodes = queue->nodes;
-    Bucket bucket = bucket_of(queue, time_ns);
-    uint32_t head = head_of(bucket);
-    bool is_in_use = queue->buckets_in_use[bucket.wheel] >> bucket.digit & 1;
+    uint32_t bucket = bucket_of(queue, time_ns);
+    uint32_t head = FIRST_HEAD + bucket;
+    bool is_in_use = queue->buckets_in_use[bucket / 64] >> bucket % 64 & 1;
     uint32_t last = is_in_use ? nodes[head].previous : head;
-    queue->buckets_in_use[bucket.wheel] |= (uint64_t)1 << bucket.digit;
-    queue->wheels_in_use |= 1U << bucket.wheel;
+    queue->buckets_in_use[bucket / 64] |= (uint64_t)1 << bucket % 64;
+    queue->words_in_use |= (uint64_t)1 << bucket / 64;
     nodes[head].time_ns = is_in_use ? min_i64(nodes[head].time_ns, time_ns) : time_ns;
     nodes[node] = (QueueNode){time_ns, head, last};
     nodes[last].next = nodes[head].previous = node;
 }
 
-static inline void note_if_empty(EventQueue *queue, Bucket bucket, bool is_empty)
+static inline void note_if_empty(EventQueue *queue, uint32_t bucket, bool is_empty)
 {
-    queue->buckets_in_use[bucket.wheel] &= ~((uint64_t)is_empty << bucket.digit);
-    queue->wheels_in_use &= ~((uint32_t)!queue->buckets_in_use[bucket.wheel] << bucket.wheel);
+    uint64_t *word = &queue->buckets_in_use[bucket / 64];
+    *word &= ~((uint64_t)is_empty << bucket % 64);
+    queue->words_in_use &= ~((uint64_t)(*word == 0) << bucket / 64);
 }
 
-static inline void take_out(EventQueue *queue, uint32_t node, Bucket bucket)
+static inline void take_out(EventQueue *queue, uint32_t node, uint32_t bucket)
 {
     QueueNode *nodes = queue->nodes;
     QueueNode taken = nodes[node];
-    QueueNode *head = &nodes[head_of(bucket)];
+    QueueNode *head = &nodes[FIRST_HEAD + bucket];
     nodes[taken.previous].next = taken.next;
     nodes[taken.next].previous = taken.previous;
     nodes[node].next = 0;
-    head->time_ns = bucket.wheel > 0 && head->time_ns == taken.time_ns ? -1 : head->time_ns;
+    head->time_ns = bucket >= BUCKETS_PER_WHEEL && head->time_ns == taken.time_ns ? -1 : head->time_ns;
     note_if_empty(queue, bucket, taken.next == taken.previous);
     queue->size--;
 }
@@ -109,16 +101,16 @@ static int64_t earliest_ns(QueueNode *nodes, uint32_t head)
 
 int64_t event_queue_next_ns(const EventQueue *queue)
 {
-    return queue->size ? earliest_ns(queue->nodes, head_of(first_bucket(queue))) : TICKS_NEVER;
+    return queue->size ? earliest_ns(queue->nodes, FIRST_HEAD + first_bucket(queue)) : TICKS_NEVER;
 }
 
 size_t event_queue_list_soon(const EventQueue *queue, uint32_t *timers, size_t most)
 {
-    enum { NEAR_WHEELS = 3 };
+    enum { NEAR_BUCKETS = 2 * BUCKETS_PER_WHEEL };
     size_t count = 0;
-    for (uint32_t wheel = 0; wheel < NEAR_WHEELS; wheel++) {
-        for (uint64_t left = queue->buckets_in_use[wheel]; left && count < most; left &= left - 1) {
-            uint32_t head = head_of((Bucket){wheel, (uint32_t)__builtin_ctzll(left)});
+    for (uint32_t word = 0; word < NEAR_BUCKETS / 64; word++) {
+        for (uint64_t left = queue->buckets_in_use[word]; left && count < most; left &= left - 1) {
+            uint32_t head = FIRST_HEAD + word * 64 + (uint32_t)__builtin_ctzll(left);
             for (uint32_t node = queue->nodes[head].next; node != head && count < most;
                  node = queue->nodes[node].next)
                 timers[count++] = node - FIRST_TIMER;
@@ -128,11 +120,13 @@ size_t event_queue_list_soon(const EventQueue *queue, uint32_t *timers, size_t m
 }
 
 /* Moves the clock into the bucket, which is the first. */
-static void deal_out(EventQueue *queue, Bucket bucket)
+static void deal_out(EventQueue *queue, uint32_t bucket)
 {
-    uint32_t head = head_of(bucket);
+    uint32_t head = FIRST_HEAD + bucket;
     queue->now_ns = earliest_ns(queue->nodes, head);
     note_if_empty(queue, bucket, true);
+    if (bucket >= 2 * BUCKETS_PER_WHEEL && queue->words_in_use)
+        queue->scout = FIRST_HEAD + first_bucket(queue);
     for (uint32_t node = queue->nodes[head].next, next; node != head; node = next) {
         next = queue->nodes[node].next;
         append(queue, node, queue->nodes[node].time_ns);
@@ -142,15 +136,17 @@ static void deal_out(EventQueue *queue, Bucket bucket)
 uint32_t event_queue_fire(EventQueue *queue)
 {
     assert(queue->size > 0);
-    Bucket bucket = first_bucket(queue);
-    const QueueNode *head = &queue->nodes[head_of(bucket)];
-    if (bucket.wheel > 0 && head->next != head->previous) {
+    uint32_t bucket = first_bucket(queue);
+    const QueueNode *head = &queue->nodes[FIRST_HEAD + bucket];
+    if (bucket >= BUCKETS_PER_WHEEL && head->next != head->previous) {
         deal_out(queue, bucket);
         bucket = first_bucket(queue);
     }
-    uint32_t node = queue->nodes[head_of(bucket)].next;
+    uint32_t node = queue->nodes[FIRST_HEAD + bucket].next;
     queue->now_ns = queue->nodes[node].time_ns;
     take_out(queue, node, bucket);
     queue->fired_count++;
+    queue->scout = queue->nodes[queue->scout].next;
+    prefetch_lines(&queue->nodes[queue->scout], sizeof(QueueNode));
     return node - FIRST_TIMER;
 }

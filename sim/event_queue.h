@@ -9,7 +9,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-enum { WHEEL_COUNT = 11, BUCKETS_PER_WHEEL = 64 };
+enum { WHEEL_COUNT = 7, BUCKETS_PER_WHEEL = 512, BUCKET_COUNT = WHEEL_COUNT * BUCKETS_PER_WHEEL };
 
 /* A timer in a bucket's circular list, or the head of that list. */
 typedef struct {
@@ -22,9 +22,10 @@ typedef struct {
     int64_t now_ns;
     uint64_t fired_count;
     uint32_t size;
-    uint32_t wheels_in_use;               /* a bit each */
-    uint64_t buckets_in_use[WHEEL_COUNT]; /* likewise */
+    uint32_t scout; /* a node that will soon be dealt out, and is being fetched into the cache */
     QueueNode *nodes;
+    uint64_t words_in_use; /* a bit for each of the next that is not 0 */
+    uint64_t buckets_in_use[BUCKET_COUNT / 64]; /* a bit each, the lowest wheel's first */
 } EventQueue;
 
 void event_queue_init(EventQueue *queue, Pool *pool, size_t timer_count);
@@ -37,7 +38,8 @@ bool event_queue_is_set(const EventQueue *queue, uint32_t timer);
 /* Whether a timer is set for now. */
 static inline bool event_queue_has_due(const EventQueue *queue)
 {
-    return queue->buckets_in_use[0] >> (queue->now_ns % BUCKETS_PER_WHEEL) & 1;
+    uint64_t bucket = (uint64_t)queue->now_ns % BUCKETS_PER_WHEEL;
+    return queue->buckets_in_use[bucket / 64] >> bucket % 64 & 1;
 }
 
 /* TICKS_NEVER when no timer is set. */
