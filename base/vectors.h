@@ -8,9 +8,9 @@ enum { BATCH = 8 };
 #define FOR_BATCH(i) _Pragma("omp simd") for (int i = 0; i < BATCH; i++)
 
 /*
- * A function marked WIDE_VECTORS is built for AVX2, with all that it calls inlined, and may be called
- * only if has_wide_vectors. Its results have the same bits. GCC's target_clones would do the same,
- * but its resolver runs before ThreadSanitizer has started, and crashes.
+ * A function marked WIDE_VECTORS is built for AVX2, with all that it calls inlined, and may be
+ * called only if has_wide_vectors. Its results have the same bits. GCC's target_clones would do the
+ * same, but its resolver runs before ThreadSanitizer has started, and crashes.
  */
 #ifdef __x86_64__
 #define WIDE_VECTORS __attribute__((target("avx2"), flatten))

@@ -26,7 +26,8 @@ static uint32_t bucket_of(const EventQueue *queue, int64_t time_ns)
 {
     uint32_t highest_bit = 63U - (uint32_t)__builtin_clzll((uint64_t)(time_ns ^ queue->now_ns) | 1);
     uint32_t wheel = highest_bit / DIGIT_BITS;
-    return wheel * BUCKETS_PER_WHEEL + (uint32_t)(time_ns >> wheel * DIGIT_BITS) % BUCKETS_PER_WHEEL;
+    return wheel * BUCKETS_PER_WHEEL +
+           (uint32_t)(time_ns >> wheel * DIGIT_BITS) % BUCKETS_PER_WHEEL;
 }
 
 static uint32_t first_bucket(const EventQueue *queue)
@@ -64,7 +65,8 @@ static inline void take_out(EventQueue *queue, uint32_t node, uint32_t bucket)
     nodes[taken.previous].next = taken.next;
     nodes[taken.next].previous = taken.previous;
     nodes[node].next = 0;
-    head->time_ns = bucket >= BUCKETS_PER_WHEEL && head->time_ns == taken.time_ns ? -1 : head->time_ns;
+    head->time_ns =
+        bucket >= BUCKETS_PER_WHEEL && head->time_ns == taken.time_ns ? -1 : head->time_ns;
     note_if_empty(queue, bucket, taken.next == taken.previous);
     queue->size--;
 }

@@ -42,12 +42,20 @@ int64_t jitter_apply(const Jitter *jitter, uint64_t key, uint64_t operation, int
 
 static inline uint64_t bits_of(double value)
 {
-    return (union { double value; uint64_t bits; }){value}.bits;
+    return (union {
+               double value;
+               uint64_t bits;
+           }){value}
+        .bits;
 }
 
 static inline double with_bits(uint64_t bits)
 {
-    return (union { uint64_t bits; double value; }){bits}.value;
+    return (union {
+               uint64_t bits;
+               double value;
+           }){bits}
+        .value;
 }
 
 /* The leading bits as a fraction, as hash_to_unit gives it; but this has a vector form. */
@@ -122,7 +130,8 @@ static inline Spot spot_of(uint64_t hash)
 }
 
 /* The time by the table, rounded; or -1 if its error leaves that open. */
-static inline double estimate_ns(const JitterTable *table, uint64_t first_term, double x, double work_ns)
+static inline double estimate_ns(const JitterTable *table, uint64_t first_term, double x,
+                                 double work_ns)
 {
     double low = table->terms[first_term] + table->terms[first_term + 1] * x;
     double high = table->terms[first_term + 2] + table->terms[first_term + 3] * x;
@@ -141,23 +150,24 @@ int64_t jitter_look_up(const JitterTable *table, uint64_t key, uint64_t operatio
 
 /* In passes, each short enough for the processor to overlap its turns. False if any is open. */
 static bool estimate_batch(const JitterTable *restrict table, const uint64_t *restrict keys,
-                           uint64_t first_operation, const int64_t *work_ns, size_t count, double (*restrict times_ns)[BATCH])
+                           uint64_t first_operation, const int64_t *work_ns, size_t count,
+                           double (*restrict times_ns)[BATCH])
 {
     uint64_t hashes[JITTER_MOST_OPERATIONS][BATCH];
     uint64_t first_terms[JITTER_MOST_OPERATIONS][BATCH];
     double places[JITTER_MOST_OPERATIONS][BATCH];
     uint64_t signs[BATCH] = {0};
     for (size_t op = 0; op < count; op++)
-        FOR_BATCH(i)
+        FOR_BATCH (i)
             hashes[op][i] = hash_mix(keys[i], first_operation + op);
     for (size_t op = 0; op < count; op++)
-        FOR_BATCH(i) {
+        FOR_BATCH (i) {
             first_terms[op][i] = spot_of(hashes[op][i]).first_term;
             places[op][i] = spot_of(hashes[op][i]).place;
         }
     for (size_t op = 0; op < count; op++) {
         double each_ns = (double)work_ns[op];
-        FOR_BATCH(i) {
+        FOR_BATCH (i) {
             times_ns[op][i] = estimate_ns(table, first_terms[op][i], places[op][i], each_ns);
             signs[i] |= bits_of(times_ns[op][i]);
         }
@@ -168,7 +178,8 @@ static bool estimate_batch(const JitterTable *restrict table, const uint64_t *re
 }
 
 WIDE_VECTORS static bool estimate_batch_wide(const JitterTable *table, const uint64_t *keys,
-                           uint64_t first_operation, const int64_t *work_ns, size_t count, double (*times_ns)[BATCH])
+                                             uint64_t first_operation, const int64_t *work_ns,
+                                             size_t count, double (*times_ns)[BATCH])
 {
     return estimate_batch(table, keys, first_operation, work_ns, count, times_ns);
 }
@@ -176,10 +187,12 @@ WIDE_VECTORS static bool estimate_batch_wide(const JitterTable *table, const uin
 void jitter_look_up_batch(const JitterTable *table, const uint64_t *keys, uint64_t first_operation,
                           const int64_t *work_ns, size_t count, double (*times_ns)[BATCH])
 {
-    if ((has_wide_vectors() ? estimate_batch_wide : estimate_batch)(table, keys, first_operation, work_ns, count, times_ns))
+    if ((has_wide_vectors() ? estimate_batch_wide : estimate_batch)(table, keys, first_operation,
+                                                                    work_ns, count, times_ns))
         return;
     for (size_t op = 0; op < count; op++)
         for (int i = 0; i < BATCH; i++)
             if (times_ns[op][i] < 0)
-                times_ns[op][i] = (double)jitter_apply(&table->jitter, keys[i], first_operation + op, work_ns[op]);
+                times_ns[op][i] = (double)jitter_apply(&table->jitter, keys[i],
+                                                       first_operation + op, work_ns[op]);
 }

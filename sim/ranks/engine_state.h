@@ -75,7 +75,7 @@ typedef struct {
     uint32_t open_bits;  /* ... and their slot_bit */
     int32_t rank;
     int32_t lockstep_communicator; /* or NO_COMMUNICATOR */
-    uint16_t last_slot;    /* last started or waited on; idle time is put down to its group */
+    uint16_t last_slot; /* last started or waited on; idle time is put down to its group */
     uint8_t phase;
     uint8_t phase_after_idle;
     uint8_t awaits;
@@ -157,10 +157,10 @@ typedef struct {
     const Job *job;
     EventQueue queue;
     Transfers *transfers;
-    const JitterTable *jitter; /* or NULL */
-    Meeting *meetings; /* by communicator */
+    const JitterTable *jitter;  /* or NULL */
+    Meeting *meetings;          /* by communicator */
     MemberBlock *member_blocks; /* room for the group that is in lockstep */
-    MemberDraws *member_draws; /* likewise */
+    MemberDraws *member_draws;  /* likewise */
     Cursor *cursors;
     int32_t cursor_count;
     CommunicatorState *communicators;

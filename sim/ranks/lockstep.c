@@ -33,7 +33,8 @@ static const Op *next_meeting(const Op *from, const Op *end, int32_t slot)
 
 const Op *lockstep_next_meeting(const Engine *engine, const Cursor *cursor, const Op *from)
 {
-    return next_meeting(from, cursor->ops_end, engine->meetings[cursor->lockstep_communicator].slot);
+    return next_meeting(from, cursor->ops_end,
+                        engine->meetings[cursor->lockstep_communicator].slot);
 }
 
 /* How the members stand when they have all arrived. */
@@ -48,7 +49,8 @@ typedef struct {
 static bool survey(const Engine *engine, const Meeting *meeting, Arrival *arrival)
 {
     /* The members have made the same calls on the group's slot, so one speaks for all. */
-    const StartedCalls *calls = started_calls(engine, &engine->cursors[meeting->cursors[0]], meeting->slot);
+    const StartedCalls *calls =
+        started_calls(engine, &engine->cursors[meeting->cursors[0]], meeting->slot);
     *arrival = (Arrival){.earliest_ns = TICKS_NEVER};
     uint32_t open_bits = 0;
     for (int32_t i = 0; i < meeting->size; i++) {
@@ -59,7 +61,8 @@ static bool survey(const Engine *engine, const Meeting *meeting, Arrival *arriva
         arrival->open_count += cursor->open_slots > 0;
         arrival->is_ahead_of_open |= cursor->open_slots && cursor->clock_ns > engine->queue.now_ns;
     }
-    return !(open_bits & meeting->rival_slots) && calls->open_count == 0 && calls->ready_ns <= arrival->earliest_ns;
+    return !(open_bits & meeting->rival_slots) && calls->open_count == 0 &&
+           calls->ready_ns <= arrival->earliest_ns;
 }
 
 static void gather(Stretch *stretch, const Meeting *meeting)
@@ -67,9 +70,11 @@ static void gather(Stretch *stretch, const Meeting *meeting)
     for (size_t block = 0; block < stretch->block_count; block++)
         stretch->blocks[block] = (MemberBlock){0};
     for (size_t i = 0; i < stretch->block_count * BATCH; i++) {
-        const Cursor *cursor = &stretch->engine->cursors[meeting->cursors[i < (size_t)meeting->size ? i : 0]];
+        const Cursor *cursor =
+            &stretch->engine->cursors[meeting->cursors[i < (size_t)meeting->size ? i : 0]];
         MemberBlock *block = &stretch->blocks[i / BATCH];
-        double busy_until_ns = cursor->open_slots ? INFINITY : (double)(cursor->started_until_ns - stretch->origin_ns);
+        double busy_until_ns =
+            cursor->open_slots ? INFINITY : (double)(cursor->started_until_ns - stretch->origin_ns);
         block->clock_ns[i % BATCH] = (double)(cursor->clock_ns - stretch->origin_ns);
         block->busy_until_ns[i % BATCH] = busy_until_ns;
         stretch->draws[i / BATCH].keys[i % BATCH] = cursor->jitter_key;
@@ -126,7 +131,8 @@ static int64_t latest_wake_ns(const Stretch *stretch, int64_t latest_clock_ns)
         time_ns += (int64_t)((double)op->compute_ns * least_factor);
         if (op->action == ACTION_NONE)
             continue;
-        int64_t latest_ready_ns = alone_latest_ready_ns(&stretch->alone, alone_call(&stretch->alone, op->call));
+        int64_t latest_ready_ns =
+            alone_latest_ready_ns(&stretch->alone, alone_call(&stretch->alone, op->call));
         events_ns = min_i64(events_ns, max_i64(time_ns, latest_ready_ns));
         last_call_ns = time_ns;
         calls++;
@@ -142,7 +148,8 @@ static void part(const Stretch *stretch, Meeting *meeting)
     const Op *op = stretch->at.op;
     while (stretch_holds(stretch, op) && op->action == ACTION_NONE)
         op++;
-    const Op *meeting_op = next_meeting(stretch_holds(stretch, op) ? stretch_op_after(op) : op, stretch->leader->ops_end, meeting->slot);
+    const Op *meeting_op = next_meeting(stretch_holds(stretch, op) ? stretch_op_after(op) : op,
+                                        stretch->leader->ops_end, meeting->slot);
     meeting->arrived = 0;
     for (int32_t i = meeting->size; i-- > 0;) {
         stretch->engine->cursors[meeting->cursors[i]].meeting_op = meeting_op;
@@ -159,8 +166,14 @@ void lockstep_meet(Engine *engine, Cursor *cursor)
         return;
     Arrival arrival;
     bool is_clear = survey(engine, meeting, &arrival);
-    Stretch stretch = {engine, cursor, transfers_alone_calls(engine->transfers, cursor->lockstep_communicator),
-                       meeting->slot, engine->member_blocks, engine->member_draws, stretch_block_count(meeting->size), .origin_ns = arrival.earliest_ns,
+    Stretch stretch = {engine,
+                       cursor,
+                       transfers_alone_calls(engine->transfers, cursor->lockstep_communicator),
+                       meeting->slot,
+                       engine->member_blocks,
+                       engine->member_draws,
+                       stretch_block_count(meeting->size),
+                       .origin_ns = arrival.earliest_ns,
                        .at = {cursor->op, .compute_count = cursor->compute_count}};
     int64_t latest_ns = is_clear ? arrival.latest_ns : TICKS_NEVER;
     if (is_clear && !arrival.is_ahead_of_open) {
@@ -258,7 +271,8 @@ void lockstep_set_up(Engine *engine)
         for (int32_t member = 0; member < group->size; member++)
             engine->cursors[group->ranks[member]].lockstep_communicator = i;
         const CommunicatorState *state = &engine->communicators[i];
-        engine->meetings[i] = (Meeting){state->cursors, group->size, group->slot, .rival_slots = state->rival_slots};
+        engine->meetings[i] =
+            (Meeting){state->cursors, group->size, group->slot, .rival_slots = state->rival_slots};
     }
     size_t block_count = stretch_block_count((int32_t)largest);
     engine->member_blocks = pool_array_in_lines(engine->pool, MemberBlock, 2 * block_count);

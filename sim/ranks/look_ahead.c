@@ -9,7 +9,7 @@
 #include "sim/ranks/engine_state.h"
 
 /* How many events pass between two steps along one chain. */
-enum { EVENTS_PER_STEP = 4 };
+static const size_t EVENTS_PER_STEP = 4;
 
 static void prefetch_cursor(const Cursor *cursor)
 {
@@ -63,7 +63,8 @@ void look_ahead(const Engine *engine, LookAhead *ahead)
 {
     size_t now = ++ahead->fired_count;
     if (now >= ahead->count) {
-        ahead->count = event_queue_list_soon(&engine->queue, ahead->timers, COUNT_OF(ahead->timers));
+        ahead->count =
+            event_queue_list_soon(&engine->queue, ahead->timers, COUNT_OF(ahead->timers));
         ahead->fired_count = now = 0;
         for (size_t i = 0; i < 3 * EVENTS_PER_STEP && i < ahead->count; i++)
             take_first_step(engine, ahead->timers[i]);

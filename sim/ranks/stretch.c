@@ -1,8 +1,9 @@
 #include "sim/ranks/stretch.h"
 
-#define EACH_BLOCK(block, stretch)                                                                 \
-    for (MemberBlock * (block) = (stretch)->blocks, *end = (block) + (stretch)->block_count;       \
-         (block) < end; (block)++)
+static MemberBlock *blocks_end(const Stretch *stretch)
+{
+    return stretch->blocks + stretch->block_count;
+}
 
 static double later(double a_ns, double b_ns)
 {
@@ -24,9 +25,10 @@ static double latest_clock_ns(const Stretch *stretch)
 {
     enum { HALF = BATCH / 2 };
     double latest_ns[HALF] = {0};
-    EACH_BLOCK(block, stretch)
+    for (MemberBlock *block = stretch->blocks; block < blocks_end(stretch); block++)
         for (int i = 0; i < HALF; i++)
-            latest_ns[i] = later(latest_ns[i], later(block->clock_ns[i], block->clock_ns[i + HALF]));
+            latest_ns[i] =
+                later(latest_ns[i], later(block->clock_ns[i], block->clock_ns[i + HALF]));
     return later(later(latest_ns[0], latest_ns[1]), later(latest_ns[2], latest_ns[3]));
 }
 
@@ -37,7 +39,7 @@ static double covered_ns(const MemberBlock *block, int member, double until_ns)
 
 static void compute_alone(MemberBlock *restrict block, const double *restrict work_ns)
 {
-    FOR_BATCH(i) {
+    FOR_BATCH (i) {
         block->computing_ns[i] += work_ns[i];
         block->clock_ns[i] += work_ns[i];
     }
@@ -47,7 +49,7 @@ static void compute_alone(MemberBlock *restrict block, const double *restrict wo
 static void compute_beside_calls(MemberBlock *restrict block, const double *restrict work_ns,
                                  double slowdown)
 {
-    FOR_BATCH(i) {
+    FOR_BATCH (i) {
         double busy_ns = later(0, block->busy_until_ns[i] - block->clock_ns[i]);
         double slowed_ns = whole_ticks(work_ns[i] * slowdown);
         double partly_slowed_ns = busy_ns + whole_ticks(work_ns[i] - busy_ns / slowdown);
@@ -73,8 +75,10 @@ static void draw_ahead(Stretch *stretch, const Op *op)
     }
     stretch->first_drawn = stretch->at.compute_count;
     stretch->drawn_count = count;
-    for (MemberDraws *draws = stretch->draws; draws < stretch->draws + stretch->block_count; draws++)
-        jitter_look_up_batch(stretch->engine->jitter, draws->keys, stretch->first_drawn, work_ns, count, draws->work_ns);
+    for (MemberDraws *draws = stretch->draws; draws < stretch->draws + stretch->block_count;
+         draws++)
+        jitter_look_up_batch(stretch->engine->jitter, draws->keys, stretch->first_drawn, work_ns,
+                             count, draws->work_ns);
 }
 
 static void compute(Stretch *stretch, const Op *op, bool is_beside_call)
@@ -86,7 +90,7 @@ static void compute(Stretch *stretch, const Op *op, bool is_beside_call)
         draw_ahead(stretch, op);
     uint64_t draw = stretch->at.compute_count++ - stretch->first_drawn;
     double even_ns[BATCH];
-    FOR_BATCH(i)
+    FOR_BATCH (i)
         even_ns[i] = (double)op->compute_ns;
     for (size_t i = 0; i < stretch->block_count; i++) {
         const double *work_ns = has_jitter ? stretch->draws[i].work_ns[draw] : even_ns;
@@ -99,10 +103,10 @@ static void compute(Stretch *stretch, const Op *op, bool is_beside_call)
 
 static void delay(const Stretch *stretch, double delay_ns)
 {
-    EACH_BLOCK(block, stretch) {
+    for (MemberBlock *block = stretch->blocks; block < blocks_end(stretch); block++) {
         double *exposed_ns =
             stretch->at.has_started_call ? block->exposed_ns : block->exposed_earlier_ns;
-        FOR_BATCH(i) {
+        FOR_BATCH (i) {
             exposed_ns[i] += covered_ns(block, i, block->clock_ns[i] + delay_ns);
             block->clock_ns[i] += delay_ns;
         }
@@ -111,8 +115,8 @@ static void delay(const Stretch *stretch, double delay_ns)
 
 static void block_until(Stretch *stretch, double end_ns)
 {
-    EACH_BLOCK(block, stretch)
-        FOR_BATCH(i) {
+    for (MemberBlock *block = stretch->blocks; block < blocks_end(stretch); block++)
+        FOR_BATCH (i) {
             block->group_ns[i] += end_ns - block->clock_ns[i];
             block->exposed_ns[i] += end_ns - block->clock_ns[i];
             block->clock_ns[i] = end_ns;
@@ -123,15 +127,15 @@ static void block_until(Stretch *stretch, double end_ns)
 /* For a started call and the wait that follows it. */
 static void start_and_wait(Stretch *stretch, const Op *start, double end_ns)
 {
-    EACH_BLOCK(block, stretch)
-        FOR_BATCH(i) {
+    for (MemberBlock *block = stretch->blocks; block < blocks_end(stretch); block++)
+        FOR_BATCH (i) {
             block->group_ns[i] += end_ns - block->clock_ns[i];
             block->busy_until_ns[i] = later(block->busy_until_ns[i], end_ns);
         }
     compute(stretch, start + 1, true);
     double ready_ns = end_ns + (double)start->delay_ns;
-    EACH_BLOCK(block, stretch)
-        FOR_BATCH(i) {
+    for (MemberBlock *block = stretch->blocks; block < blocks_end(stretch); block++)
+        FOR_BATCH (i) {
             block->exposed_ns[i] += covered_ns(block, i, ready_ns);
             block->clock_ns[i] = later(block->clock_ns[i], ready_ns);
         }
@@ -142,7 +146,7 @@ static void start_and_wait(Stretch *stretch, const Op *start, double end_ns)
 static bool outruns_open_calls(const Stretch *stretch)
 {
     double now_ns = (double)(stretch->engine->queue.now_ns - stretch->origin_ns);
-    EACH_BLOCK(block, stretch)
+    for (MemberBlock *block = stretch->blocks; block < blocks_end(stretch); block++)
         for (int i = 0; i < BATCH; i++)
             if (block->busy_until_ns[i] == INFINITY && block->clock_ns[i] > now_ns)
                 return true;
@@ -181,7 +185,7 @@ static void copy_blocks(MemberBlock *to, const MemberBlock *from, size_t count)
 
 static void run_ops(Stretch *stretch)
 {
-    MemberBlock *kept = stretch->blocks + stretch->block_count;
+    MemberBlock *kept = blocks_end(stretch);
     while (stretch_holds(stretch, stretch->at.op)) {
         StretchPlace before = stretch->at;
         bool may_fail_halfway = stretch->busy_until_ns == INFINITY ||

@@ -39,11 +39,12 @@ typedef struct {
     const Cursor *leader; /* any member, for its program */
     AloneCalls alone;
     int32_t slot;
-    MemberBlock *blocks; /* the last is filled up with copies of a member; as many again are spare */
+    MemberBlock
+        *blocks;        /* the last is filled up with copies of a member; as many again are spare */
     MemberDraws *draws; /* by block */
     size_t block_count;
     uint64_t first_drawn; /* the compute_count at which the draws begin ... */
-    size_t drawn_count;  /* ... and how many there are */
+    size_t drawn_count;   /* ... and how many there are */
     int64_t origin_ns;
     double busy_until_ns; /* the latest of the members', from calls started before the stretch */
     StretchPlace at;

@@ -8,11 +8,29 @@
 
 static Error error;
 
-static const RankStatistics *statistics_of(Pool *pool, SimulationRequest request)
+static Simulation simulation_of(Pool *pool, SimulationRequest request)
 {
     Simulation simulation;
     require(simulate(pool, &request, &simulation, &error), "%s", error.message);
-    return simulation.outcome.statistics;
+    return simulation;
+}
+
+static const RankStatistics *statistics_of(Pool *pool, SimulationRequest request)
+{
+    return simulation_of(pool, request).outcome.statistics;
+}
+
+static bool use_plans_alike(const Simulation *one, const Simulation *other)
+{
+    for (int32_t i = 0; i < one->request.job->communicator_count; i++) {
+        for (uint32_t place = 0; place < plan_set_size(&one->plans.plan_table.sets[i]); place++) {
+            PlanUse a = simulation_plan_use(one, i, place);
+            PlanUse b = simulation_plan_use(other, i, place);
+            if (a.elapsed_ns != b.elapsed_ns || fabs(a.calls - b.calls) > 1e-9)
+                return false;
+        }
+    }
+    return true;
 }
 
 static size_t statistics_bytes(const SimulationRequest *request)
@@ -33,11 +51,14 @@ static void compare_with_plain_runs(SimulationRequest (*draw)(Pool *, Random *, 
         cs_options plain = *request.options;
         plain.no_symmetry = true;
         request.options = &plain;
-        const RankStatistics *every_rank = statistics_of(pool, request);
+        Simulation every_rank = simulation_of(pool, request);
         request.takes_no_shortcuts = true;
-        const RankStatistics *slow = statistics_of(pool, request);
-        require(memcmp(every_rank, slow, statistics_bytes(&request)) == 0,
+        Simulation by_events = simulation_of(pool, request);
+        const RankStatistics *slow = by_events.outcome.statistics;
+        require(memcmp(every_rank.outcome.statistics, slow, statistics_bytes(&request)) == 0,
                 "round %d, inline calls: %s", round, description);
+        require(use_plans_alike(&every_rank, &by_events), "round %d, use of plans: %s", round,
+                description);
         require(memcmp(quick, slow, statistics_bytes(&request)) == 0, "round %d, symmetry: %s",
                 round, description);
         pool_destroy(pool);
@@ -229,6 +250,41 @@ TEST(calls_beside_compute_take_no_events_and_cannot_overflow)
     assert_contains(error.message, "36 years");
 }
 
+/* The longer sums pass 2^53, from where a double holds no odd number. */
+TEST(lockstep_is_exact_for_the_longest_times)
+{
+    for (int bits = 44; bits < 52; bits++) {
+        int64_t compute_ns = ((int64_t)1 << bits) + 1;
+        assert_int_equal(statistics_of(test_pool(), layers_on_ideal(compute_ns))->end_ns,
+                         20 * compute_ns);
+    }
+}
+
+/* The members fill one block, or several with the last partly empty. */
+TEST(lockstep_changes_no_tick_in_groups_of_any_size)
+{
+    for (int32_t size = 2; size < 27; size += 3) {
+        JobMaker *maker = job_maker(test_pool(), size);
+        uint8_t slot = job_add_groups(maker, GROUP_TP, size, 1);
+        job_add_call(maker, slot, COLLECTIVE_ALLREDUCE, 50000000);
+        maker->overlap_slowdown = 0.25;
+        for (int64_t i = 0; i < 40; i++) {
+            job_add_op(maker, EVERY_RANK,
+                       (Op){i * 7001, .action = i % 7 ? ACTION_START : ACTION_CALL, .slot = slot});
+            job_add_op(maker, EVERY_RANK,
+                       (Op){i * 90001, .action = i % 7 ? ACTION_WAIT : ACTION_NONE, .slot = slot});
+        }
+        SimulationRequest request = on_ideal(maker, NULL);
+        request.job = job_finish_sharing_programs(maker, size);
+        request.options = &(cs_options){.collective.algo = "ring", .iterations = 1, .jitter = 0.1};
+        Simulation quick = simulation_of(test_pool(), request);
+        assert_int_equal(quick.outcome.event_count, 0);
+        request.takes_no_shortcuts = true;
+        assert_memory_equal(quick.outcome.statistics, statistics_of(test_pool(), request),
+                            statistics_bytes(&request));
+    }
+}
+
 TEST(a_hang_is_explained_alike_with_and_without_lockstep)
 {
     Random random = {13};
@@ -300,6 +356,24 @@ TEST(jitter_has_the_deviation_asked_for)
     assert_within_share(sqrt(squares / DRAWS), 0.3, 0.01);
 }
 
+static void check_batches(const JitterTable *table)
+{
+    const uint64_t keys[BATCH] = {1, 2, 3, 4, 5, 6, 7, 8};
+    for (uint64_t first = 0; first < 1000; first++) {
+        int64_t work_ns[JITTER_MOST_OPERATIONS];
+        double times_ns[JITTER_MOST_OPERATIONS][BATCH];
+        size_t count = 1 + first % JITTER_MOST_OPERATIONS;
+        for (size_t op = 0; op < count; op++)
+            work_ns[op] = 1 + (int64_t)(hash_mix(first, op) >> (30 + first % 33));
+        jitter_look_up_batch(table, keys, first << 8, work_ns, count, times_ns);
+        for (size_t op = 0; op < count; op++)
+            for (int i = 0; i < BATCH; i++)
+                assert_int_equal(
+                    (int64_t)times_ns[op][i],
+                    jitter_apply(&table->jitter, keys[i], (first << 8) + op, work_ns[op]));
+    }
+}
+
 TEST(the_table_of_jitter_gives_the_ticks_of_the_formula)
 {
     static const double DEVIATIONS[] = {1e-6, 0.02, 0.3, 1, 10};
@@ -312,6 +386,7 @@ TEST(the_table_of_jitter_gives_the_ticks_of_the_formula)
             assert_int_equal(jitter_look_up(table, i, draw, work_ns), time_ns);
             assert_true(time_ns >= (int64_t)((double)work_ns * table->least_factor));
         }
+        check_batches(table);
     }
 }
 
@@ -330,6 +405,8 @@ int main(void)
         cmocka_unit_test(jitter_has_the_deviation_asked_for),
         cmocka_unit_test(the_table_of_jitter_gives_the_ticks_of_the_formula),
         cmocka_unit_test(lockstep_changes_no_tick),
+        cmocka_unit_test(lockstep_changes_no_tick_in_groups_of_any_size),
+        cmocka_unit_test(lockstep_is_exact_for_the_longest_times),
     };
     return test_status(cmocka_run_group_tests(tests, NULL, NULL));
 }
