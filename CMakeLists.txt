@@ -18,6 +18,9 @@ add_compile_definitions(_XOPEN_SOURCE=700 COLLSIM_VERSION="${PROJECT_VERSION}")
 # Fused multiply-add rounds differently, and results must not depend on the processor.
 add_compile_options(-ffp-contract=off -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wformat=2
                     -Wstrict-prototypes -Wmissing-prototypes -Wundef -Wvla -Wwrite-strings)
+# For base/vectors.h. GCC vectorises no comparison that has to keep the floating-point
+# flags, which nothing reads.
+add_compile_options(-fopenmp-simd -fno-trapping-math)
 if(COLLSIM_WERROR)
   add_compile_options(-Werror)
 endif()
@@ -49,10 +52,6 @@ add_library(collsim_core STATIC ${library_sources})
 # The shared library is linked from the same objects.
 set_target_properties(collsim_core PROPERTIES POSITION_INDEPENDENT_CODE ON)
 target_compile_options(collsim_core PRIVATE -fno-semantic-interposition)
-# For the users of base/vectors.h. GCC vectorises no comparison that has to keep the floating-point
-# flags, which nothing reads.
-set_source_files_properties(sim/jitter.c sim/ranks/stretch.c
-                            PROPERTIES COMPILE_OPTIONS "-fopenmp-simd;-fno-trapping-math")
 target_include_directories(collsim_core PUBLIC ${PROJECT_SOURCE_DIR} api/include)
 target_link_libraries(collsim_core PUBLIC ${CJSON_LIBRARY} ${CSV_LIBRARY} ${ICU_LIBRARY}
                       ${YAJL_LIBRARY} ZLIB::ZLIB GSL::gsl EXPAT::EXPAT Threads::Threads m)
