@@ -185,18 +185,30 @@ void *pool_copy(Pool *pool, const void *items, size_t count, size_t item_bytes)
     return count ? memcpy(copy, items, count * item_bytes) : copy;
 }
 
-void *pool_grow(Pool *pool, void *items, size_t *capacity, size_t item_bytes)
+void *pool_reserve(Pool *pool, void *items, size_t *capacity, size_t count, size_t item_bytes)
 {
+    if (items && count <= *capacity)
+        return items;
+    size_t least = items ? 2 * *capacity : 4;
+    count = count > least ? count : least;
+    size_t bytes = block_bytes(pool, count, item_bytes);
     if (!items) {
-        *capacity = 4;
-        return add_block(pool, block_bytes(pool, *capacity, item_bytes), true);
+        *capacity = count;
+        return add_block(pool, bytes, false);
     }
-    size_t bytes = block_bytes(pool, 2 * *capacity, item_bytes);
     Block *block = realloc((Block *)items - 1, bytes);
     if (!block)
         pool_give_up(pool);
     ask_for_huge_pages(block, bytes);
     block->previous->next = block->next->previous = block;
-    *capacity *= 2;
+    *capacity = count;
     return block + 1;
+}
+
+void *pool_grow(Pool *pool, void *items, size_t *capacity, size_t item_bytes)
+{
+    if (items)
+        return pool_reserve(pool, items, capacity, *capacity + 1, item_bytes);
+    *capacity = 4;
+    return add_block(pool, block_bytes(pool, *capacity, item_bytes), true);
 }

@@ -33,6 +33,10 @@ void *pool_copy(Pool *pool, const void *items, size_t count, size_t item_bytes)
 void *pool_grow(Pool *pool, void *items, size_t *capacity, size_t item_bytes)
     __attribute__((returns_nonnull));
 
+/* The same, to room for at least `count` items, so that filling it copies nothing. */
+void *pool_reserve(Pool *pool, void *items, size_t *capacity, size_t count, size_t item_bytes)
+    __attribute__((returns_nonnull));
+
 /* A growing array. A zeroed one is empty. */
 #define ARRAY(Type)                                                                                \
     struct {                                                                                       \
@@ -49,6 +53,10 @@ void *pool_grow(Pool *pool, void *items, size_t *capacity, size_t item_bytes)
         (array)->items[(array)->count] = (__VA_ARGS__);                                            \
         (array)->count++;                                                                          \
     } while (0)
+
+#define array_reserve(pool, array, more)                                                           \
+    ((array)->items = pool_reserve(pool, (array)->items, &(array)->capacity,                       \
+                                   (array)->count + (size_t)(more), sizeof *(array)->items))
 
 jmp_buf *pool_escape(Pool *pool);
 _Noreturn void pool_give_up(Pool *pool);

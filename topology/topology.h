@@ -84,8 +84,9 @@ uint64_t topology_seating(const Topology *topology, const int32_t *gpus, int32_t
 
 /*
  * Where a GPU and a NIC of its node sit, or 0 where nothing is promised. A route between two such
- * pairs crosses each NIC's cable once. Its hops up to the first cable and from the second depend on
- * that end alone. Those between, and its latency, depend only on the two seats.
+ * pairs crosses each of its links once, with all its bytes. Its hops up to the first NIC's cable,
+ * and from the second's, depend on that end alone. Those between, and its latency, depend only on
+ * the two seats.
  */
 uint64_t topology_nic_seat(const Topology *topology, int32_t gpu, int32_t nic);
 

@@ -7,21 +7,20 @@ typedef struct {
 } End;
 
 struct KnownLegs {
-    Pool *pool;
     const Group *group;
     const Topology *routing;
     End *senders, *receivers; /* by member */
 
     /* Of the last route that was learnt. */
     uint64_t from_seat, to_seat;
-    ARRAY(PlacedHop) across;
+    Leg across;
     double latency_ns;
 };
 
 KnownLegs *legs_create(Pool *pool, const Group *group, const Topology *routing)
 {
     KnownLegs *known = pool_new(pool, KnownLegs);
-    *known = (KnownLegs){pool, group, routing, pool_array(pool, End, group->size),
+    *known = (KnownLegs){group, routing, pool_array(pool, End, group->size),
                          .receivers = pool_array(pool, End, group->size)};
     return known;
 }
@@ -32,7 +31,8 @@ static bool joins_two_ports(const Connection *connection)
            connection->peer_port != NO_PORT;
 }
 
-bool legs_recall(const KnownLegs *known, const Connection *connection, PlacedRoute *route)
+bool legs_recall(const KnownLegs *known, const Connection *connection, Leg legs[LEG_COUNT],
+                 double *latency_ns)
 {
     if (!known->from_seat || !joins_two_ports(connection))
         return false;
@@ -41,8 +41,10 @@ bool legs_recall(const KnownLegs *known, const Connection *connection, PlacedRou
     if (from->seat != known->from_seat || from->port != connection->port ||
         to->seat != known->to_seat || to->port != connection->peer_port)
         return false;
-    *route = (PlacedRoute){{from->leg, {known->across.items, known->across.count}, to->leg},
-                           known->latency_ns};
+    legs[0] = from->leg;
+    legs[1] = known->across;
+    legs[2] = to->leg;
+    *latency_ns = known->latency_ns;
     return true;
 }
 
@@ -53,16 +55,8 @@ static uint64_t seat_of(const KnownLegs *known, int32_t member, int32_t port)
                              group->islands[group->island_of[member]].ports[port].nic);
 }
 
-static void learn_end(Pool *pool, End *known, End end)
-{
-    if (known->seat && known->port == end.port)
-        return;
-    end.leg.hops = pool_copy(pool, end.leg.hops, end.leg.hop_count, sizeof(PlacedHop));
-    *known = end;
-}
-
 void legs_learn(KnownLegs *known, const Connection *connection, const Route *route,
-                const PlacedHop *placed)
+                uint32_t first_load)
 {
     if (!joins_two_ports(connection))
         return;
@@ -71,16 +65,16 @@ void legs_learn(KnownLegs *known, const Connection *connection, const Route *rou
     if (!from_seat || !to_seat)
         return;
     const uint8_t *kind = topology_links(known->routing).kind;
-    size_t first = 1;
+    uint32_t first = 1;
     while (kind[route->hops.items[first - 1].link] != LINK_NIC)
         first++;
-    size_t end = first;
-    for (known->across.count = 0; kind[route->hops.items[end].link] != LINK_NIC; end++)
-        array_push(known->pool, &known->across, placed[end]);
-    learn_end(known->pool, &known->senders[connection->member],
-              (End){from_seat, connection->port, {placed, first}});
-    learn_end(known->pool, &known->receivers[connection->peer],
-              (End){to_seat, connection->peer_port, {placed + end, route->hops.count - end}});
+    uint32_t end = first;
+    while (kind[route->hops.items[end].link] != LINK_NIC)
+        end++;
+    known->senders[connection->member] = (End){from_seat, connection->port, {first_load, first}};
+    known->across = (Leg){first_load + first, end - first};
+    known->receivers[connection->peer] = (End){
+        to_seat, connection->peer_port, {first_load + end, (uint32_t)route->hops.count - end}};
     known->from_seat = from_seat;
     known->to_seat = to_seat;
     known->latency_ns = route->latency_ns;

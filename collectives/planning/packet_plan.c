@@ -34,7 +34,7 @@ Plan step_plan_with_ends(Pool *lasting, const Pattern *pattern, const Pacing *pa
 
 static bool sends_packets(const PatternEdge *edge)
 {
-    return edge->crosses_network && !edge->touches_switch && edge->load_count > 0;
+    return edge->crosses_network && !edge->touches_switch && edge->legs->load_count > 0;
 }
 
 /* The fluid models slow an edge to its busiest link. A real sender knows nothing beyond its own
@@ -44,8 +44,8 @@ static double sending_ns(const Topology *routing, const Pattern *pattern, Patter
 {
     double own_ns_per_byte = 0;
     double ns_per_byte = 0;
-    for (uint32_t i = 0; i < edge.load_count; i++) {
-        LinkLoad load = pattern->edge_loads.items[edge.first_load + i];
+    for (uint32_t i = 0; i < edge.legs->load_count; i++) {
+        LinkLoad load = pattern->edge_loads.items[edge.legs->first_load + i];
         LinkLoad total = pattern->loads[load.link];
         double bytes_per_ns = pattern->link_bytes_per_ns[load.link];
         if (topology_link_leaves_switch(routing, total.link))

@@ -133,53 +133,47 @@ static inline void prefetch_later_hop(Builder *builder, size_t hop, uint32_t lin
     __builtin_prefetch(&builder->workspace->numbers.place_of_link[later]);
 }
 
-static inline PlacedHop place_hop(Builder *builder, RouteHop hop)
+/* Returns the link's place among the pattern's. */
+static inline uint32_t add_hop(Builder *builder, RouteHop hop, double share)
 {
     PatternWorkspace *workspace = builder->workspace;
     uint32_t place = link_number(&workspace->numbers, hop.link);
     if (place == workspace->sums.count)
         array_push(workspace->numbers.pool, &workspace->sums, (LinkSum){0});
-    return (PlacedHop){place, hop_load(builder, hop)};
-}
-
-static PlacedRoute place_route(Builder *builder, const Connection *connection)
-{
-    PatternWorkspace *workspace = builder->workspace;
-    const Route *route = &workspace->route;
-    workspace->hops.count = 0;
-    for (size_t i = 0; i < route->hops.count; i++) {
-        prefetch_later_hop(builder, i, route->hops.items[i].link);
-        PlacedHop hop = place_hop(builder, route->hops.items[i]);
-        array_push(route->pool, &workspace->hops, hop);
-    }
-    if (builder->legs)
-        legs_learn(builder->legs, connection, route, workspace->hops.items);
-    return (PlacedRoute){{{workspace->hops.items, workspace->hops.count}}, route->latency_ns};
+    LinkSum *sum = &workspace->sums.items[place];
+    sum->hop_load = hop_load(builder, hop);
+    sum->amount += share * sum->hop_load;
+    return place;
 }
 
 /* A link that the route crosses more than once gets one load. */
-static void keep_edge(Builder *builder, PatternEdge routed, const PlacedRoute *route, double share)
+static Leg add_loads(Builder *builder, double share)
 {
     Pattern *pattern = &builder->pattern;
-    LinkSum *sums = builder->workspace->sums.items;
-    double channels = builder->workspace->schedule.channels;
-    routed.first_load = pattern->edge_loads.count;
-    for (const Leg *leg = route->legs; leg < route->legs + LEG_COUNT; leg++) {
-        for (size_t i = 0; i < leg->hop_count; i++) {
-            PlacedHop hop = leg->hops[i];
-            LinkSum *sum = &sums[hop.place];
-            sum->amount += share * hop.load;
-            if (sum->latest_load > routed.first_load) {
-                pattern->edge_loads.items[sum->latest_load - 1].connections += channels * hop.load;
-                continue;
-            }
-            array_push(builder->pool, &pattern->edge_loads,
-                       (LinkLoad){hop.place, 1, channels * hop.load});
-            sum->latest_load = pattern->edge_loads.count;
+    PatternWorkspace *workspace = builder->workspace;
+    uint32_t first = (uint32_t)pattern->edge_loads.count;
+    for (size_t i = 0; i < workspace->route.hops.count; i++) {
+        prefetch_later_hop(builder, i, workspace->route.hops.items[i].link);
+        uint32_t place = add_hop(builder, workspace->route.hops.items[i], share);
+        LinkSum *sum = &workspace->sums.items[place];
+        if (sum->latest_load <= first) {
+            array_push(builder->pool, &pattern->edge_loads, (LinkLoad){place, 1, 0});
+            sum->latest_load = (uint32_t)pattern->edge_loads.count;
         }
+        pattern->edge_loads.items[sum->latest_load - 1].connections +=
+            workspace->schedule.channels * sum->hop_load;
     }
-    routed.load_count = (uint32_t)(pattern->edge_loads.count - routed.first_load);
-    array_push(builder->pool, &pattern->edges, routed);
+    return (Leg){first, (uint32_t)pattern->edge_loads.count - first};
+}
+
+static void add_known_legs(Builder *builder, const Leg *legs, double share)
+{
+    LinkSum *sums = builder->workspace->sums.items;
+    for (const Leg *leg = legs; leg < legs + LEG_COUNT; leg++) {
+        const LinkLoad *loads = builder->pattern.edge_loads.items + leg->first_load;
+        for (uint32_t i = 0; i < leg->load_count; i++)
+            sums[loads[i].link].amount += share * sums[loads[i].link].hop_load;
+    }
 }
 
 /* Keeps one edge for each link, with the largest latency and share of those that cross it. */
@@ -188,11 +182,10 @@ static void keep_if_slowest(Builder *builder, const PatternEdge *routed, double 
     PatternWorkspace *workspace = builder->workspace;
     Pattern *pattern = &builder->pattern;
     for (size_t i = 0; i < workspace->route.hops.count; i++) {
-        PlacedHop hop = place_hop(builder, workspace->route.hops.items[i]);
-        workspace->sums.items[hop.place].amount += share * hop.load;
-        if (hop.place == pattern->edges.count)
+        uint32_t place = add_hop(builder, workspace->route.hops.items[i], share);
+        if (place == pattern->edges.count)
             array_push(builder->pool, &pattern->edges, (PatternEdge){0});
-        PatternEdge *slowest = &pattern->edges.items[hop.place];
+        PatternEdge *slowest = &pattern->edges.items[place];
         slowest->latency_ns = larger(slowest->latency_ns, routed->latency_ns);
         slowest->share = larger(slowest->share, routed->share);
         /* With |=, the compiler reads both flags as one word, and stalls on their fresh stores. */
@@ -208,33 +201,35 @@ static bool summarises(const Builder *builder)
     return builder->pattern.shape == SHAPE_DIRECT && !builder->request->keep_every_edge;
 }
 
-static bool add_edge(Builder *builder, const Edge *edge, int32_t lane, PatternEdge *routed,
-                     double share)
+/* Fills in what the edge takes from its route, and adds its loads. */
+static bool load_edge(Builder *builder, const Edge *edge, int32_t lane, PatternEdge *routed,
+                      double share)
 {
     const Schedule *schedule = &builder->workspace->schedule;
-    PlacedRoute placed;
     if (schedule->shape == SHAPE_GRAPH && edge->from == edge->to) {
         keep_ends(builder,
                   (Connection){CONNECTION_TO_PEER, edge->from, edge->to, NO_PORT, NO_PORT, lane});
-        keep_edge(builder, *routed, &(PlacedRoute){0}, share);
         return true;
     }
     if (schedule->shape == SHAPE_GRAPH)
         lane += schedule->orders.items[edge - schedule->edges.items].channel;
     Connection connection = connection_of(builder, edge, lane);
     keep_ends(builder, connection);
-    if (builder->legs && legs_recall(builder->legs, &connection, &placed)) {
+    if (builder->legs &&
+        legs_recall(builder->legs, &connection, routed->legs, &routed->latency_ns)) {
         routed->crosses_network = true;
-        routed->latency_ns = placed.latency_ns;
-    } else if (!route_edge(builder, &connection, lane, routed)) {
-        return false;
-    } else if (summarises(builder)) {
-        keep_if_slowest(builder, routed, share);
+        add_known_legs(builder, routed->legs, share);
         return true;
-    } else {
-        placed = place_route(builder, &connection);
     }
-    keep_edge(builder, *routed, &placed, share);
+    if (!route_edge(builder, &connection, lane, routed))
+        return false;
+    if (summarises(builder))
+        keep_if_slowest(builder, routed, share);
+    else
+        routed->legs[0] = add_loads(builder, share);
+    if (builder->legs)
+        legs_learn(builder->legs, &connection, &builder->workspace->route,
+                   routed->legs[0].first_load);
     return true;
 }
 
@@ -243,30 +238,37 @@ static bool gains_from_legs(const Builder *builder)
 {
     enum { LEAST_EDGES_PER_MEMBER = 5 };
     const PatternRequest *request = builder->request;
-    size_t least_count = LEAST_EDGES_PER_MEMBER * (size_t)request->group->size;
-    return builder->workspace->schedule.edges.count >= least_count && !summarises(builder) &&
-           !request->log && !request->on_edge;
+    const Schedule *schedule = &builder->workspace->schedule;
+    return schedule->shape == SHAPE_PIPELINE &&
+           schedule->edges.count >= LEAST_EDGES_PER_MEMBER * (size_t)request->group->size &&
+           !request->keep_every_edge && !request->log && !request->on_edge;
 }
 
 static bool add_lane(Builder *builder, int32_t lane)
 {
+    const PatternRequest *request = builder->request;
     const Schedule *schedule = &builder->workspace->schedule;
     Pattern *pattern = &builder->pattern;
     pattern->shape = schedule->shape;
     pattern->steps = schedule->steps;
-    if (!builder->legs && gains_from_legs(builder))
-        builder->legs =
-            legs_create(builder->pool, builder->request->group, builder->request->routing);
+    builder->legs = gains_from_legs(builder)
+                        ? legs_create(builder->pool, request->group, request->routing)
+                        : NULL;
+    if (!summarises(builder))
+        array_reserve(builder->pool, &pattern->edges, schedule->edges.count);
     for (size_t i = 0; i < schedule->edges.count; i++) {
         const Edge *edge = &schedule->edges.items[i];
         double share = schedule_edge_share(schedule, edge);
-        PatternEdge routed = {.from = pattern->vertex_count + edge->from,
-                              .to = pattern->vertex_count + edge->to,
-                              .stage = edge->stage,
-                              .share = share / schedule->channels};
-        if (!add_edge(builder, edge, lane, &routed, share))
+        PatternEdge summarised;
+        PatternEdge *routed =
+            summarises(builder) ? &summarised : &pattern->edges.items[pattern->edges.count++];
+        *routed = (PatternEdge){.from = pattern->vertex_count + edge->from,
+                                .to = pattern->vertex_count + edge->to,
+                                .stage = edge->stage,
+                                .share = share / schedule->channels};
+        if (!load_edge(builder, edge, lane, routed, share))
             return false;
-        pattern->largest_share = larger(pattern->largest_share, routed.share);
+        pattern->largest_share = larger(pattern->largest_share, routed->share);
     }
     if (pattern->shape == SHAPE_GRAPH)
         routed_graph_add_lane(builder->pool, pattern, schedule);
@@ -275,6 +277,22 @@ static bool add_lane(Builder *builder, int32_t lane)
             builder->request->group->size + (int32_t)schedule->extra_vertices.count;
     array_push(builder->pool, &pattern->lane_ends, pattern->edges.count);
     return true;
+}
+
+static void weigh_edge(const Pattern *pattern, const double *ns_per_byte, PatternEdge *edge)
+{
+    double together = 0;
+    double alone = 0;
+    for (const Leg *leg = edge->legs; leg < edge->legs + LEG_COUNT; leg++) {
+        for (uint32_t i = leg->first_load; i < leg->first_load + leg->load_count; i++) {
+            LinkLoad load = pattern->edge_loads.items[i];
+            together = larger(together, ns_per_byte[load.link]);
+            alone = larger(alone,
+                           edge->share * load.connections / pattern->link_bytes_per_ns[load.link]);
+        }
+    }
+    edge->ns_per_byte = together;
+    edge->own_ns_per_byte = alone;
 }
 
 static void weigh_links(Builder *builder, Pool *lasting)
@@ -291,34 +309,27 @@ static void weigh_links(Builder *builder, Pool *lasting)
         capacities[i] = builder->links.bytes_per_ns[link];
         ns_per_byte[i] = amount / capacities[i];
     }
-    for (size_t i = 0; i < pattern->edges.count; i++) {
-        PatternEdge *edge = &pattern->edges.items[i];
-        edge->ns_per_byte = summarises(builder) ? ns_per_byte[i] : 0;
-        for (uint32_t j = 0; j < edge->load_count; j++) {
-            LinkLoad load = pattern->edge_loads.items[edge->first_load + j];
-            edge->ns_per_byte = larger(edge->ns_per_byte, ns_per_byte[load.link]);
-            edge->own_ns_per_byte = larger(edge->own_ns_per_byte,
-                                           edge->share * load.connections / capacities[load.link]);
-        }
-    }
     pattern->link_bytes_per_ns = capacities;
+    for (size_t i = 0; i < pattern->edges.count; i++) {
+        if (summarises(builder))
+            pattern->edges.items[i].ns_per_byte = ns_per_byte[i];
+        else
+            weigh_edge(pattern, ns_per_byte, &pattern->edges.items[i]);
+    }
     pattern->loads = loads;
     pattern->load_count = count;
 }
 
-static uint64_t hash_edge(const Pattern *pattern, const PatternEdge *edge)
+static uint64_t hash_edge(const PatternEdge *edge)
 {
     uint64_t hash = hash_fold(1, (uint64_t)edge->from << 32 | (uint64_t)edge->to);
-    hash = hash_fold(hash, (uint64_t)edge->stage << 32 | (uint64_t)edge->load_count << 3 |
-                               (uint64_t)edge->crosses_cpu << 2 |
+    hash = hash_fold(hash, (uint64_t)edge->stage << 3 | (uint64_t)edge->crosses_cpu << 2 |
                                (uint64_t)edge->crosses_network << 1 | edge->touches_switch);
     hash = hash_fold(hash, bits_of_real(edge->latency_ns));
     hash = hash_fold(hash, bits_of_real(edge->ns_per_byte));
     hash = hash_fold(hash, bits_of_real(edge->share));
-    for (size_t i = edge->first_load; i < edge->first_load + edge->load_count; i++) {
-        const LinkLoad *load = &pattern->edge_loads.items[i];
-        hash = hash_fold(hash, hash_fold(0, load->link) + bits_of_real(load->connections));
-    }
+    for (const Leg *leg = edge->legs; leg < edge->legs + LEG_COUNT; leg++)
+        hash = hash_fold(hash, (uint64_t)leg->first_load << 32 | leg->load_count);
     return hash;
 }
 
@@ -326,7 +337,10 @@ static uint64_t hash_form(const Pattern *pattern)
 {
     uint64_t form = hash_mix(pattern->shape, pattern->lane_ends.count);
     for (size_t i = 0; i < pattern->edges.count; i++)
-        form = hash_mix(form, hash_edge(pattern, &pattern->edges.items[i]));
+        form = hash_fold(form, hash_edge(&pattern->edges.items[i]));
+    for (const LinkLoad *load = pattern->edge_loads.items; load < array_end(&pattern->edge_loads);
+         load++)
+        form = hash_fold(form, hash_mix_real(load->link, load->connections));
     for (uint32_t i = 0; i < pattern->load_count; i++)
         form = hash_mix_real(form, pattern->link_bytes_per_ns[i]);
     return form;
@@ -341,7 +355,6 @@ Pattern pattern_build(Pool *pool, Pool *lasting, PatternWorkspace *workspace,
     builder.request = request;
     builder.links = topology_links(request->routing);
     builder.pattern = (Pattern){0};
-    builder.legs = NULL;
     memset(builder.last_links, 0, sizeof builder.last_links);
     const Algorithm *algorithm = request->choice->algorithm;
     Assignment assignment = choice_assignment(request->choice, request->group, request->call);

@@ -33,8 +33,9 @@ typedef struct {
     double latency_ns;
     double own_ns_per_byte; /* the time of its slowest link, were it alone */
     double ns_per_byte;     /* the same with all the call's traffic on the links */
-    size_t first_load;      /* in edge_loads, in units of one of its channels */
-    uint32_t load_count;
+    /* In units of one of its channels. Only a pipeline that need not keep every edge has any but
+     * the first. */
+    Leg legs[LEG_COUNT];
 } PatternEdge;
 
 static inline bool pattern_edges_take_as_long(const PatternEdge *a, const PatternEdge *b)
@@ -83,17 +84,17 @@ typedef struct {
 } Pattern;
 
 typedef struct {
-    double amount;      /* of all the edges so far */
-    size_t latest_load; /* in edge_loads, plus one */
+    double amount;        /* of all the edges so far */
+    double hop_load;      /* of the latest hop over it */
+    uint32_t latest_load; /* in edge_loads, plus one */
 } LinkSum;
 
 /* Reused from one pattern to the next. */
 typedef struct {
     Schedule schedule;
     Route route;
-    ARRAY(PlacedHop) hops; /* of that route */
-    LinkNumbers numbers;   /* of the pattern's links */
-    ARRAY(LinkSum) sums;   /* by those numbers */
+    LinkNumbers numbers; /* of the pattern's links */
+    ARRAY(LinkSum) sums; /* by those numbers */
 } PatternWorkspace;
 
 PatternWorkspace pattern_workspace(Pool *pool, uint32_t link_count);

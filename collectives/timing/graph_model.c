@@ -70,8 +70,8 @@ static void load_links(const StageTiming *timing, int32_t stage)
         timing->link_ns[link] = 0;
     for (size_t i = 0; i < pattern->edges.count; i++) {
         const PatternEdge *edge = &pattern->edges.items[i];
-        for (uint32_t j = 0; is_message_of(edge, stage) && j < edge->load_count; j++) {
-            LinkLoad load = pattern->edge_loads.items[edge->first_load + j];
+        for (uint32_t j = 0; is_message_of(edge, stage) && j < edge->legs->load_count; j++) {
+            LinkLoad load = pattern->edge_loads.items[edge->legs->first_load + j];
             timing->link_ns[load.link] += (double)timing->call_bytes * edge->share *
                                           load.connections / pattern->link_bytes_per_ns[load.link];
         }
@@ -81,10 +81,10 @@ static void load_links(const StageTiming *timing, int32_t stage)
 static EdgeTime time_in_step(const StageTiming *timing, const PatternEdge *edge)
 {
     double slice_ns = pacing_least_slice_ns(timing->pacing, edge, timing->call_bytes);
-    for (uint32_t j = 0; j < edge->load_count; j++)
-        slice_ns =
-            larger(slice_ns,
-                   timing->link_ns[timing->pattern->edge_loads.items[edge->first_load + j].link]);
+    for (uint32_t j = 0; j < edge->legs->load_count; j++)
+        slice_ns = larger(
+            slice_ns,
+            timing->link_ns[timing->pattern->edge_loads.items[edge->legs->first_load + j].link]);
     return (EdgeTime){pacing_latency_ns(timing->pacing, edge), slice_ns};
 }
 

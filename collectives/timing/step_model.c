@@ -58,6 +58,21 @@ Flow step_flow(const PatternEdge *edge, const Pacing *pacing, int64_t call_bytes
                   .head_start = pacing->head_start};
 }
 
+static void give_loads(Pool *pool, const PatternEdge *edge, const LinkLoad *edge_loads,
+                       Traffic *traffic)
+{
+    traffic->loads = edge_loads + edge->legs->first_load;
+    for (int i = 0; i < LEG_COUNT; i++)
+        traffic->load_count += edge->legs[i].load_count;
+    if (traffic->load_count == edge->legs->load_count)
+        return;
+    LinkLoad *joined = pool_array(pool, LinkLoad, traffic->load_count);
+    traffic->loads = joined;
+    for (const Leg *leg = edge->legs; leg < edge->legs + LEG_COUNT; leg++)
+        for (uint32_t i = 0; i < leg->load_count; i++)
+            *joined++ = edge_loads[leg->first_load + i];
+}
+
 const Flow *step_flows(Pool *pool, const Pattern *pattern, const Pacing *pacing, int64_t call_bytes,
                        int64_t slice_count, const LinkLoad *edge_loads)
 {
@@ -65,8 +80,7 @@ const Flow *step_flows(Pool *pool, const Pattern *pattern, const Pacing *pacing,
     for (size_t i = 0; i < pattern->edges.count; i++) {
         const PatternEdge *edge = &pattern->edges.items[i];
         flows[i] = step_flow(edge, pacing, call_bytes);
-        flows[i].slice.loads = edge_loads + edge->first_load;
-        flows[i].slice.load_count = edge->load_count;
+        give_loads(pool, edge, edge_loads, &flows[i].slice);
         flows[i].slice_count = slice_count;
     }
     if (pattern->shape == SHAPE_GRAPH)

@@ -69,25 +69,32 @@ typedef struct {
     int64_t demand;
 } LinkRoom;
 
+/* False if that is too much for a link. */
+static inline bool add_demand(const Pattern *pattern, LinkRoom *links, Leg leg, double top_rate,
+                              int64_t copies)
+{
+    bool fits = true;
+    for (uint32_t i = leg.first_load; i < leg.first_load + leg.load_count; i++) {
+        const LinkLoad *load = &pattern->edge_loads.items[i];
+        LinkRoom *link = &links[load->link];
+        link->demand += copies * rate_demanded(top_rate, load, link->capacity);
+        fits &= link->demand <= link->capacity;
+    }
+    return fits;
+}
+
 static bool links_have_room(Pool *pool, const Pattern *pattern, Changes *changes)
 {
     LinkRoom *links = pool_array(pool, LinkRoom, pattern->load_count);
     for (uint32_t i = 0; i < pattern->load_count; i++)
         links[i].capacity = rate_of_link(pattern->link_bytes_per_ns[i]);
     qsort(changes->items, changes->count, sizeof(Change), compare_changes);
-    for (const Change *change = changes->items; change < array_end(changes); change++) {
-        const PatternEdge *last = &pattern->edges.items[change->end_edge - 1];
-        int64_t sign = change->order % 2 ? 1 : -1;
-        for (size_t i = pattern->edges.items[change->first_edge].first_load,
-                    end = last->first_load + last->load_count;
-             i < end; i++) {
-            const LinkLoad *load = &pattern->edge_loads.items[i];
-            LinkRoom *link = &links[load->link];
-            link->demand += sign * rate_demanded(change->top_rate, load, link->capacity);
-            if (link->demand > link->capacity)
-                return false;
-        }
-    }
+    for (const Change *change = changes->items; change < array_end(changes); change++)
+        for (uint32_t i = change->first_edge; i < change->end_edge; i++)
+            for (int leg = 0; leg < LEG_COUNT; leg++)
+                if (!add_demand(pattern, links, pattern->edges.items[i].legs[leg], change->top_rate,
+                                change->order % 2 ? 1 : -1))
+                    return false;
     return true;
 }
 

@@ -62,9 +62,38 @@ static void count_edge(void *context, const EdgeRouting *routing)
     ++*(size_t *)context;
 }
 
+static const Flow *flows_of(Pool *pool, const Pattern *pattern, const Pacing *pacing, int64_t bytes)
+{
+    return step_flows(pool, pattern, pacing, bytes, 1, pattern->edge_loads.items);
+}
+
+static bool have_same_loads(const LinkLoad *a, uint32_t count, const LinkLoad *b, uint32_t b_count)
+{
+    bool equal = count == b_count;
+    for (uint32_t i = 0; equal && i < count; i++)
+        equal = a[i].link == b[i].link && a[i].connections == b[i].connections;
+    return equal;
+}
+
+static bool are_equal(Pool *pool, const Pattern *a, const Pattern *b)
+{
+    if (a->obstacle || b->obstacle)
+        return a->obstacle && b->obstacle;
+    const Flow *ones = flows_of(pool, a, &(Pacing){.slice_count = 1}, 1);
+    const Flow *others = flows_of(pool, b, &(Pacing){.slice_count = 1}, 1);
+    bool equal = a->edges.count == b->edges.count &&
+                 have_same_loads(a->loads, a->load_count, b->loads, b->load_count);
+    for (size_t i = 0; equal && i < a->edges.count; i++)
+        equal = pattern_edges_take_as_long(&a->edges.items[i], &b->edges.items[i]) &&
+                have_same_loads(ones[i].slice.loads, ones[i].slice.load_count,
+                                others[i].slice.loads, others[i].slice.load_count);
+    return equal;
+}
+
 TEST(remembered_legs_give_the_same_pattern)
 {
     Random random = {31};
+    int shared_count = 0;
     for (int round = 0; round < 400; round++) {
         Pool *pool = pool_create(test_pool());
         PatternRequest request = draw_request(pool, &random);
@@ -73,16 +102,12 @@ TEST(remembered_legs_give_the_same_pattern)
         request.on_edge = count_edge;
         request.context = &routed_count;
         Pattern plain = build(pool, &request);
-        bool is_equal = plain.obstacle
-                            ? quick.obstacle != NULL
-                            : routed_count == plain.edges.count && quick.form == plain.form &&
-                                  quick.load_count == plain.load_count;
-        for (uint32_t i = 0; is_equal && i < plain.load_count; i++)
-            is_equal = quick.loads[i].link == plain.loads[i].link &&
-                       quick.loads[i].connections == plain.loads[i].connections;
-        require(is_equal, "round %d", round);
+        require(plain.obstacle || routed_count == plain.edges.count, "round %d", round);
+        require(are_equal(pool, &quick, &plain), "round %d", round);
+        shared_count += quick.edge_loads.count < plain.edge_loads.count;
         pool_destroy(pool);
     }
+    assert_true(shared_count > 30);
 }
 
 TEST(an_unhindered_run_takes_the_ticks_of_a_solo_run)
@@ -101,9 +126,7 @@ TEST(an_unhindered_run_takes_the_ticks_of_a_solo_run)
         bool holds = !pattern.obstacle && unhindered_run(pool, &pattern, &pacing, bytes, &time_ns);
         counts[holds]++;
         if (holds)
-            assert_int_equal(time_ns, solo_run_ns(pool,
-                                                  step_flows(pool, &pattern, &pacing, bytes, 1,
-                                                             pattern.edge_loads.items),
+            assert_int_equal(time_ns, solo_run_ns(pool, flows_of(pool, &pattern, &pacing, bytes),
                                                   (uint32_t)pattern.edges.count,
                                                   pattern.link_bytes_per_ns, pattern.load_count));
         pool_destroy(pool);
