@@ -21,7 +21,7 @@ bool cs_result_rank(const cs_result *result, int64_t rank, int64_t step,
     if (!is_in_range("rank", rank, cs_result_rank_count(result), error) ||
         !is_in_range("step", step, cs_result_step_count(result), error))
         return false;
-    const RankStatistics *kept = &simulation_step(&result->simulation, (int32_t)step)[rank];
+    const RankStatistics *kept = simulation_rank(&result->simulation, (int32_t)step, (int32_t)rank);
     int64_t times_ns[TIME_COUNT];
     times_in_ticks(kept, times_ns);
     *statistics = (cs_rank_statistics){
@@ -62,10 +62,10 @@ bool cs_result_rank_table(const cs_result *result, int64_t step, double *times_u
     if (capacity < rank_count * TIME_COUNT)
         return error && bad_input(error, "the table has room for %zu times; make it %zu", capacity,
                                   rank_count * TIME_COUNT);
-    const RankStatistics *ranks = simulation_step(&result->simulation, (int32_t)step);
     for (size_t rank = 0; rank < rank_count; rank++) {
         int64_t times_ns[TIME_COUNT];
-        times_in_ticks(&ranks[rank], times_ns);
+        times_in_ticks(simulation_rank(&result->simulation, (int32_t)step, (int32_t)rank),
+                       times_ns);
         for (size_t column = 0; column < TIME_COUNT; column++)
             times_us[column * rank_count + rank] = (double)times_ns[column] / 1000;
     }

@@ -35,12 +35,12 @@ static void add_rank(Sums *sums, const RankStatistics *rank, int64_t step_ns)
     sums->overlapped_ns += (double)min_i64(rank->overlapped_ns, parts_ns[PART_COMPUTING]);
 }
 
-cs_step break_down_step(Pool *pool, const RankStatistics *ranks, int32_t rank_count,
-                        int64_t step_ns)
+cs_step break_down_step(Pool *pool, const RankStatistics *classes, const uint32_t *class_of_rank,
+                        int32_t rank_count, int64_t step_ns)
 {
     Sums sums = {0};
     for (int32_t rank = 0; rank < rank_count; rank++)
-        add_rank(&sums, &ranks[rank], step_ns);
+        add_rank(&sums, &classes[class_of_rank[rank]], step_ns);
     cs_group_time *exposed = pool_array(pool, cs_group_time, GROUP_KIND_COUNT);
     cs_step breakdown = {.iteration_ns = step_ns,
                          .computing_ns = ticks_round(sums.parts_ns[PART_COMPUTING] / rank_count),

@@ -5,5 +5,5 @@
 #include "collsim/summary.h"
 #include "sim/statistics.h"
 
-cs_step break_down_step(Pool *pool, const RankStatistics *ranks, int32_t rank_count,
-                        int64_t step_ns);
+cs_step break_down_step(Pool *pool, const RankStatistics *classes, const uint32_t *class_of_rank,
+                        int32_t rank_count, int64_t step_ns);

@@ -9,22 +9,22 @@ static void time_steps(Pool *pool, Simulation *simulation)
     int64_t *step_ns = pool_array(pool, int64_t, simulation->step_count);
     simulation->total_ns = 0;
     for (int32_t step = 0; step < simulation->step_count; step++) {
-        const RankStatistics *ranks = simulation_step(simulation, step);
         int64_t end_ns = simulation->total_ns;
         for (int32_t rank = 0; rank < simulation->request.job->rank_count; rank++)
-            end_ns = max_i64(end_ns, ranks[rank].end_ns - simulation->request.start_ns);
+            end_ns = max_i64(end_ns, simulation_rank(simulation, step, rank)->end_ns -
+                                         simulation->request.start_ns);
         step_ns[step] = end_ns - simulation->total_ns;
         simulation->total_ns = end_ns;
     }
     simulation->step_ns = step_ns;
 }
 
-static RankStatistics mean_of_steps(const Simulation *simulation, int32_t rank, int32_t first)
+static RankStatistics mean_of_steps(const Simulation *simulation, int32_t number, int32_t first)
 {
     int32_t count = simulation->step_count - first;
     RankStatistics sum = {0};
     for (int32_t step = first; step < simulation->step_count; step++) {
-        const RankStatistics *own = simulation_step(simulation, step) + rank;
+        const RankStatistics *own = simulation_step_classes(simulation, step) + number;
         sum.end_ns += own->end_ns - own->start_ns;
         sum.computing_ns += own->computing_ns / count;
         sum.communication_ns += own->communication_ns / count;
@@ -45,14 +45,15 @@ static void choose_iteration(Pool *pool, Simulation *simulation)
     const Job *job = simulation->request.job;
     int32_t last = simulation->step_count - 1;
     simulation->iteration_ns = simulation->step_ns[last];
-    simulation->iteration_ranks = simulation_step(simulation, last);
+    simulation->iteration_classes = simulation_step_classes(simulation, last);
     if (job->recorded_steps <= 2 || last == 0)
         return;
     simulation->iteration_ns = (simulation->total_ns - simulation->step_ns[0]) / last;
-    RankStatistics *ranks = pool_array(pool, RankStatistics, job->rank_count);
-    for (int32_t rank = 0; rank < job->rank_count; rank++)
-        ranks[rank] = mean_of_steps(simulation, rank, 1);
-    simulation->iteration_ranks = ranks;
+    int32_t class_count = simulation->outcome.simulated_ranks;
+    RankStatistics *classes = pool_array(pool, RankStatistics, class_count);
+    for (int32_t number = 0; number < class_count; number++)
+        classes[number] = mean_of_steps(simulation, number, 1);
+    simulation->iteration_classes = classes;
 }
 
 bool simulation_topology(Pool *pool, const Cluster *cluster, const cs_options *options,
@@ -155,8 +156,24 @@ bool simulate(Pool *pool, const SimulationRequest *request, Simulation *simulati
            simulation_run(pool, simulation, error);
 }
 
+const RankStatistics *simulation_statistics(Pool *pool, const Simulation *simulation)
+{
+    int32_t rank_count = simulation->request.job->rank_count;
+    RankStatistics *all =
+        pool_array(pool, RankStatistics, (size_t)simulation->step_count * (size_t)rank_count);
+    RankStatistics *next = all;
+    for (int32_t step = 0; step < simulation->step_count; step++)
+        for (int32_t rank = 0; rank < rank_count; rank++)
+            *next++ = *simulation_rank(simulation, step, rank);
+    return all;
+}
+
 Profile simulation_profile(Pool *pool, const Simulation *simulation)
 {
-    return profile_of_statistics(pool, simulation->request.job, simulation->outcome.statistics,
-                                 simulation->step_ns, simulation->step_count);
+    Pool *scratch = pool_create(pool);
+    Profile profile = profile_of_statistics(pool, simulation->request.job,
+                                            simulation_statistics(scratch, simulation),
+                                            simulation->step_ns, simulation->step_count);
+    pool_destroy(scratch);
+    return profile;
 }

@@ -48,7 +48,7 @@ struct Simulation {
     int64_t total_ns;
     /* The last step; or, of recorded steps, the mean of those after the first. */
     int64_t iteration_ns;
-    const RankStatistics *iteration_ranks;
+    const RankStatistics *iteration_classes;
 };
 
 /* All three stages. */
@@ -73,12 +73,22 @@ static inline int64_t simulation_iteration_ns(const Simulation *simulation)
     return simulation->iteration_ns;
 }
 
-/* By rank. */
-static inline const RankStatistics *simulation_step(const Simulation *simulation, int32_t step)
+/* By class of rank. */
+static inline const RankStatistics *simulation_step_classes(const Simulation *simulation,
+                                                            int32_t step)
 {
     return simulation->outcome.statistics +
-           (size_t)step * (size_t)simulation->request.job->rank_count;
+           (size_t)step * (size_t)simulation->outcome.simulated_ranks;
 }
+
+static inline const RankStatistics *simulation_rank(const Simulation *simulation, int32_t step,
+                                                    int32_t rank)
+{
+    return &simulation_step_classes(simulation, step)[simulation->outcome.class_of_rank[rank]];
+}
+
+/* A copy for every rank: [step * rank_count + rank]. */
+const RankStatistics *simulation_statistics(Pool *pool, const Simulation *simulation);
 
 /* Every step, for the analyzer. */
 Profile simulation_profile(Pool *pool, const Simulation *simulation);

@@ -28,18 +28,19 @@ void setup_add_warnings(Pool *pool, const Topology *topology, const Policy *poli
 static void break_down_steps(Pool *pool, const Simulation *simulation, Summary *summary)
 {
     int32_t rank_count = simulation->request.job->rank_count;
+    const uint32_t *class_of_rank = simulation->outcome.class_of_rank;
     cs_step *steps = pool_array(pool, cs_step, simulation->step_count);
     for (int32_t step = 0; step < simulation->step_count; step++)
-        steps[step] = break_down_step(pool, simulation_step(simulation, step), rank_count,
-                                      simulation->step_ns[step]);
+        steps[step] = break_down_step(pool, simulation_step_classes(simulation, step),
+                                      class_of_rank, rank_count, simulation->step_ns[step]);
     summary->total_ns = simulation->total_ns;
     summary->steps = steps;
     summary->step_count = (size_t)simulation->step_count;
     int32_t last = simulation->step_count - 1;
-    cs_step shown = simulation->iteration_ranks == simulation_step(simulation, last)
+    cs_step shown = simulation->iteration_classes == simulation_step_classes(simulation, last)
                         ? steps[last]
-                        : break_down_step(pool, simulation->iteration_ranks, rank_count,
-                                          simulation->iteration_ns);
+                        : break_down_step(pool, simulation->iteration_classes, class_of_rank,
+                                          rank_count, simulation->iteration_ns);
     summary->computing_ns = shown.computing_ns;
     summary->exposed_ns = shown.exposed_ns;
     summary->bubble_ns = shown.bubble_ns;

@@ -23,6 +23,8 @@ static bool run_every_rank(Pool *pool, EngineSetup setup, Outcome *outcome, Erro
     PlanTable plan_table = plan_table_resolve(scratch, setup.plan_table);
     setup.plan_table = &plan_table;
     bool done = event_loop_run(pool, &setup, outcome, error);
+    outcome->class_of_rank =
+        numbering_each_alone(pool, NULL, (size_t)setup.job->rank_count).number_of;
     pool_destroy(scratch);
     return done;
 }

@@ -27,10 +27,11 @@ typedef struct {
 } EngineSetup;
 
 typedef struct {
-    RankStatistics *statistics;     /* [step * rank_count + rank] */
+    RankStatistics *statistics;     /* [step * simulated_ranks + class] */
     const PlanUse *const *plan_use; /* by set, and then by plan */
     uint64_t event_count;
     int32_t simulated_ranks; /* one per class */
+    const uint32_t *class_of_rank;
     NetworkReport network;
 } Outcome;
 

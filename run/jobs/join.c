@@ -200,12 +200,8 @@ Outcome joined_outcome_of(Pool *pool, const Simulation *joined, const Simulation
 {
     const Simulation *member = &members[index];
     Offsets at = offsets_of(members, index);
-    size_t rank_count = (size_t)member->request.job->rank_count;
     Outcome outcome = joined->outcome;
-    outcome.statistics = pool_array(pool, RankStatistics, rank_count * (size_t)member->step_count);
-    for (int32_t step = 0; step < member->step_count; step++)
-        memcpy(outcome.statistics + (size_t)step * rank_count,
-               simulation_step(joined, step) + at.rank, rank_count * sizeof(RankStatistics));
+    outcome.class_of_rank += at.rank;
     const PlanTable *table = &joined->plans.plan_table;
     const PlanUse **use = pool_array(pool, const PlanUse *, member->plans.plan_table.set_count);
     int32_t end = at.communicator + member->request.job->communicator_count;

@@ -18,7 +18,7 @@ void ranks_csv_write(Pool *pool, FILE *stream, const Simulation *simulation, boo
             if (every_step)
                 append_integer(&rows, "\n", step);
             append_integer(&rows, every_step ? "," : "\n", rank);
-            time_cells_append(&cells, &simulation_step(simulation, step)[rank], &rows);
+            time_cells_append(&cells, simulation_rank(simulation, step, rank), &rows);
             flush_above(&rows, FLUSH_BYTES, stream);
         }
     }

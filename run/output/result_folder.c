@@ -162,7 +162,7 @@ bool result_folder_write(Pool *pool, const cs_result *result, const SlowGroups *
                          const char *folder, Output *output, TextList *notes, Error *error)
 {
     const Simulation *simulation = &result->simulation;
-    InsightRun export = {simulation->request.job, simulation->outcome.statistics,
+    InsightRun export = {simulation->request.job, simulation_statistics(pool, simulation),
                          simulation->step_count, measure_pair_traffic(pool, simulation),
                          measure_rank_traffic(pool, simulation)};
     return output_text(output, text_format(pool, "%s/summary.json", folder), result->summary_json,

@@ -259,15 +259,12 @@ static const PlanUse *const *expand_use(Pool *pool, const ReducedJob *reduced,
 
 Outcome reduced_job_expand(Pool *pool, const ReducedJob *reduced, const Outcome *outcome)
 {
-    const EngineSetup *whole = reduced->whole;
-    size_t rank_count = (size_t)whole->job->rank_count;
-    RankStatistics *statistics =
-        pool_array(pool, RankStatistics, rank_count * (size_t)whole->step_count);
-    for (size_t step = 0; step < (size_t)whole->step_count; step++)
-        for (size_t rank = 0; rank < rank_count; rank++)
-            statistics[step * rank_count + rank] =
-                outcome->statistics[step * reduced->ranks.count + reduced->ranks.number_of[rank]];
-
-    return (Outcome){statistics, expand_use(pool, reduced, outcome), outcome->event_count,
-                     outcome->simulated_ranks, .network = {.links = NULL}};
+    size_t count = (size_t)reduced->whole->step_count * reduced->ranks.count;
+    const Numbering *ranks = &reduced->ranks;
+    return (Outcome){pool_copy(pool, outcome->statistics, count, sizeof(RankStatistics)),
+                     expand_use(pool, reduced, outcome),
+                     outcome->event_count,
+                     outcome->simulated_ranks,
+                     pool_copy(pool, ranks->number_of, ranks->member_count, sizeof(uint32_t)),
+                     .network = {.links = NULL}};
 }

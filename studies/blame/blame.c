@@ -77,10 +77,10 @@ static bool uses_group(const Blame *blame, GroupKind group)
     const Job *job = blame->reruns->request.job;
     if (!blame->actual)
         return has_group(job, group);
-    size_t count = (size_t)blame->actual->step_count * (size_t)job->rank_count;
-    for (size_t i = 0; i < count; i++)
-        if (blame->actual->outcome.statistics[i].group_ns[group] > 0)
-            return true;
+    for (int32_t step = 0; step < blame->actual->step_count; step++)
+        for (int32_t rank = 0; rank < job->rank_count; rank++)
+            if (simulation_rank(blame->actual, step, rank)->group_ns[group] > 0)
+                return true;
     return false;
 }
 

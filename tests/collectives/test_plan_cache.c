@@ -232,7 +232,7 @@ TEST(shortcuts_change_no_tick_under_many_windows)
         request.takes_no_shortcuts = true;
         require(simulate(pool, &request, &plain, &error), "%s", error.message);
         size_t count = (size_t)plain.step_count * (size_t)request.job->rank_count;
-        require(memcmp(quick.outcome.statistics, plain.outcome.statistics,
+        require(memcmp(simulation_statistics(pool, &quick), simulation_statistics(pool, &plain),
                        count * sizeof(RankStatistics)) == 0,
                 "round %d: %s", round, description);
         pool_destroy(pool);

@@ -17,7 +17,8 @@ static Simulation simulation_of(Pool *pool, SimulationRequest request)
 
 static const RankStatistics *statistics_of(Pool *pool, SimulationRequest request)
 {
-    return simulation_of(pool, request).outcome.statistics;
+    Simulation simulation = simulation_of(pool, request);
+    return simulation_statistics(pool, &simulation);
 }
 
 static bool use_plans_alike(const Simulation *one, const Simulation *other)
@@ -54,9 +55,10 @@ static void compare_with_plain_runs(SimulationRequest (*draw)(Pool *, Random *, 
         Simulation every_rank = simulation_of(pool, request);
         request.takes_no_shortcuts = true;
         Simulation by_events = simulation_of(pool, request);
-        const RankStatistics *slow = by_events.outcome.statistics;
-        require(memcmp(every_rank.outcome.statistics, slow, statistics_bytes(&request)) == 0,
-                "round %d, inline calls: %s", round, description);
+        const RankStatistics *slow = simulation_statistics(pool, &by_events);
+        require(
+            memcmp(simulation_statistics(pool, &every_rank), slow, statistics_bytes(&request)) == 0,
+            "round %d, inline calls: %s", round, description);
         require(use_plans_alike(&every_rank, &by_events), "round %d, use of plans: %s", round,
                 description);
         require(memcmp(quick, slow, statistics_bytes(&request)) == 0, "round %d, symmetry: %s",
@@ -243,7 +245,7 @@ TEST(calls_beside_compute_take_no_events_and_cannot_overflow)
     Simulation simulation;
     SimulationRequest request = layers_on_ideal(500000);
     assert_true(simulate(test_pool(), &request, &simulation, &error));
-    assert_int_equal(simulation.outcome.statistics->end_ns, 20 * 1004000);
+    assert_int_equal(simulation_statistics(test_pool(), &simulation)->end_ns, 20 * 1004000);
     assert_int_equal(simulation.outcome.event_count, 0);
     request = layers_on_ideal(TICKS_MAX_NS / 2);
     assert_false(simulate(test_pool(), &request, &simulation, &error));
@@ -280,8 +282,8 @@ TEST(lockstep_changes_no_tick_in_groups_of_any_size)
         Simulation quick = simulation_of(test_pool(), request);
         assert_int_equal(quick.outcome.event_count, 0);
         request.takes_no_shortcuts = true;
-        assert_memory_equal(quick.outcome.statistics, statistics_of(test_pool(), request),
-                            statistics_bytes(&request));
+        assert_memory_equal(simulation_statistics(test_pool(), &quick),
+                            statistics_of(test_pool(), request), statistics_bytes(&request));
     }
 }
 

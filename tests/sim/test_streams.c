@@ -14,8 +14,9 @@ static const RankStatistics *run(const Job *job, int64_t steps)
     SimulationRequest request = {
         .job = job, .cluster = cluster_from_words(test_pool(), "ideal"), .options = options};
     Simulation simulation;
-    return simulate(test_pool(), &request, &simulation, &error) ? simulation.outcome.statistics
-                                                                : NULL;
+    return simulate(test_pool(), &request, &simulation, &error)
+               ? simulation_statistics(test_pool(), &simulation)
+               : NULL;
 }
 
 /* Between two ranks this AllReduce has 1 ms of work and 4 us of latency. */

@@ -72,7 +72,7 @@ TEST(the_switches_change_no_class_and_the_classes_no_tick)
         require(simulate(pool, &request, &quick, &error), "%s", error.message);
         request.takes_no_shortcuts = true;
         require(simulate(pool, &request, &plain, &error), "%s", error.message);
-        require(memcmp(quick.outcome.statistics, plain.outcome.statistics,
+        require(memcmp(simulation_statistics(pool, &quick), simulation_statistics(pool, &plain),
                        (size_t)rank_count * sizeof(RankStatistics)) == 0,
                 "round %d", round);
         merged_count += quick.outcome.simulated_ranks < rank_count;

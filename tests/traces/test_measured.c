@@ -142,7 +142,7 @@ static double replayed_in_collectives_ns(const cs_result *result, int32_t rank)
 {
     double time_ns = 0;
     for (int32_t step = 0; step < result->simulation.step_count; step++)
-        time_ns += (double)simulation_step(&result->simulation, step)[rank].communication_ns;
+        time_ns += (double)simulation_rank(&result->simulation, step, rank)->communication_ns;
     return time_ns;
 }
 
