@@ -53,7 +53,7 @@ static uint32_t *find_uplinks(Pool *pool, const Topology *topology, uint32_t fir
         topology->sites[0].planes->nodes_per_leaf == 0)
         return NULL;
     uint32_t *uplink_of = pool_array(pool, uint32_t, graph->devices.count);
-    for (uint32_t link = first_link; link < 2 * graph->pairs.count; link += 2)
+    for (uint32_t link = first_link; link < 2 * graph->pair_count; link += 2)
         if (topology->link_kinds[link] == LINK_FABRIC &&
             !link_ends_of_kind(graph, link, DEVICE_GATEWAY))
             uplink_of[link_from(graph, link)] = link;
@@ -118,7 +118,7 @@ AnchorFinder *anchor_finder_create(Pool *pool, const Topology *topology)
         .node_links = node_links,
         .uplink_of = find_uplinks(pool, topology, node_links * (uint32_t)topology->node_count),
         .path_hash = pool_array(pool, uint64_t, paths->gpu_count),
-        .anchors = {.number_of = pool_array(pool, uint32_t, topology->graph.pairs.count)},
+        .anchors = {.number_of = pool_array(pool, uint32_t, topology->graph.pair_count)},
         .islands = {.number_of = pool_array(pool, uint32_t, topology->node_count)}};
     for (int32_t gpu = 0; gpu < paths->gpu_count; gpu++)
         finder->path_hash[gpu] = hash_path_to_nic(topology, paths, gpu);

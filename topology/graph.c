@@ -14,11 +14,10 @@ int32_t graph_add_device(Graph *graph, Device device)
 
 uint32_t graph_add_link(Graph *graph, int32_t from, int32_t to, LinkKind kind, double latency_ns)
 {
-    array_push(graph->pool, &graph->pairs,
+    array_push(graph->pool, &graph->stored_pairs,
                (LinkPair){{from, to}, latency_ns, (uint8_t)kind, false});
-    array_push(graph->pool, &graph->link_rates, 0);
-    array_push(graph->pool, &graph->link_rates, 0);
-    return 2 * (uint32_t)(graph->pairs.count - 1);
+    array_push(graph->pool, &graph->stored_rates, 0);
+    return 2 * (uint32_t)graph->pair_count++;
 }
 
 /* A cluster has few rates. One that is not among the last few is simply listed again. */
@@ -35,13 +34,49 @@ static uint32_t number_rate(Graph *graph, double bytes_per_ns)
 
 void graph_add_cable(Graph *graph, uint32_t link, int32_t from, int32_t to, double bytes_per_ns)
 {
-    graph->link_rates.items[link_reverse(link)] = graph->link_rates.items[link] += bytes_per_ns;
+    graph->stored_rates.items[link_stored_at(graph, link)] += bytes_per_ns;
     if (graph->omits_cables) {
         graph->cables.count++;
         return;
     }
     array_push(graph->pool, &graph->cables,
                (Cable){{from, to}, link, number_rate(graph, bytes_per_ns)});
+}
+
+int32_t graph_copied_device(const Graph *graph, uint32_t node, int32_t device)
+{
+    CopiedNode copy = graph->copies.nodes[node];
+    int32_t place = graph->copies.unshared_place[device];
+    return place == NO_DEVICE || copy.first_device == copy.island_device
+               ? copy.island_device + device
+               : copy.first_device + place;
+}
+
+void graph_copy_links(Graph *graph, const CopiedNode *nodes, int32_t node_count)
+{
+    int32_t device_count = node_count > 1 ? nodes[1].first_device : (int32_t)graph->devices.count;
+    int32_t *unshared_place = pool_array(graph->pool, int32_t, device_count);
+    for (int32_t device = 0, place = 0; device < device_count; device++)
+        unshared_place[device] =
+            device_kind(graph, device) == DEVICE_NVSWITCH ? NO_DEVICE : place++;
+    uint32_t node_pairs = (uint32_t)graph->pair_count;
+    graph->copies =
+        (NodeCopies){node_pairs, node_pairs * (uint32_t)(node_count - 1), nodes, unshared_place};
+    graph->pair_count += graph->copies.skipped_pairs;
+    size_t node_cables = graph->cables.count;
+    if (graph->omits_cables) {
+        graph->cables.count *= (size_t)node_count;
+        return;
+    }
+    for (uint32_t node = 1; node < (uint32_t)node_count; node++) {
+        for (size_t i = 0; i < node_cables; i++) {
+            Cable cable = graph->cables.items[i];
+            for (int end = 0; end < 2; end++)
+                cable.ends[end] = graph_copied_device(graph, node, cable.ends[end]);
+            cable.link += 2 * node * node_pairs;
+            array_push(graph->pool, &graph->cables, cable);
+        }
+    }
 }
 
 uint32_t graph_connect(Graph *graph, int32_t from, int32_t to, LinkKind kind, double bytes_per_ns,
@@ -63,7 +98,7 @@ bool graph_has_room(const Graph *graph, double more_cables, Error *error)
 
 double *graph_nominal_rates(Pool *pool, const Graph *graph)
 {
-    double *rates = pool_array(pool, double, 2 * graph->pairs.count);
+    double *rates = pool_array(pool, double, 2 * graph->pair_count);
     for (size_t i = 0; i < graph->cables.count; i++) {
         const Cable *cable = &graph->cables.items[i];
         rates[cable->link] += cable_bytes_per_ns(graph, cable);
@@ -102,7 +137,7 @@ static bool is_among(const LinkPair *pair, unsigned kinds)
 
 Adjacency graph_adjacency(Pool *pool, const Graph *graph, unsigned kinds)
 {
-    uint32_t link_count = 2 * (uint32_t)graph->pairs.count;
+    uint32_t link_count = 2 * (uint32_t)graph->pair_count;
     uint32_t *first = pool_array(pool, uint32_t, graph->devices.count + 2);
     for (uint32_t link = 0; link < link_count; link++)
         first[link_from(graph, link) + 2] += is_among(link_pair(graph, link), kinds);
@@ -129,7 +164,7 @@ int32_t *graph_components(Pool *pool, const Graph *graph, const double *bytes_pe
     int32_t *parent = pool_array(pool, int32_t, count);
     for (int32_t device = 0; device < count; device++)
         parent[device] = device;
-    for (uint32_t link = 0; link < 2 * graph->pairs.count; link += 2) {
+    for (uint32_t link = 0; link < 2 * graph->pair_count; link += 2) {
         if (!is_among(link_pair(graph, link), kinds) || bytes_per_ns[link] == 0 ||
             (!between_sites && link_ends_of_kind(graph, link, DEVICE_GATEWAY)))
             continue;

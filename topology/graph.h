@@ -3,7 +3,8 @@
  * is counted and what can break. Usually it is a link of its own; equal parallel paths that
  * share their load are one pooled link, whose end may be a pool that stands for several switches.
  *
- * Links come in pairs: an even number runs from ends[0] to ends[1], and the next one runs back.
+ * Links come in pairs: an even number runs from the first end to the second, and the next one runs
+ * back.
  */
 #pragma once
 
@@ -29,11 +30,26 @@ typedef struct {
 
 /* Packed, as there are millions. */
 typedef struct __attribute__((packed, aligned(4))) {
-    int32_t ends[2];
+    int32_t stored_ends[2]; /* link_from and link_to also know those of a copy */
     double latency_ns;
     uint8_t kind; /* a LinkKind */
     bool is_free;
 } LinkPair;
+
+/* Where a copy's devices begin, and those of its island's first node, whose NVSwitches it shares.
+ */
+typedef struct {
+    int32_t first_device, island_device;
+} CopiedNode;
+
+/* In a cluster of equal nodes, the nodes' links come first, and only the first node's are stored.
+ */
+typedef struct {
+    uint32_t node_pairs;
+    uint32_t skipped_pairs; /* those of all the other nodes */
+    const CopiedNode *nodes;
+    const int32_t *unshared_place; /* by device of the first node; NO_DEVICE for an NVSwitch */
+} NodeCopies;
 
 /* Start one with `Graph graph = {.pool = pool};`. */
 typedef struct {
@@ -42,14 +58,18 @@ typedef struct {
     ARRAY(Cable) cables; /* with omits_cables, only their count */
     ARRAY(double) cable_rates;
     bool omits_cables;
-    ARRAY(double) link_rates; /* summed as cables are added, until the topology takes them over */
-    ARRAY(LinkPair) pairs;
+    size_t pair_count;
+    NodeCopies copies;
+    ARRAY(LinkPair) stored_pairs;
+    ARRAY(double) stored_rates; /* by stored pair: the sum over its cables */
 } Graph;
 
 int32_t graph_add_device(Graph *graph, Device device);
 /* A link with no cable yet. Returns the direction from `from` to `to`. */
 uint32_t graph_add_link(Graph *graph, int32_t from, int32_t to, LinkKind kind, double latency_ns);
 void graph_add_cable(Graph *graph, uint32_t link, int32_t from, int32_t to, double bytes_per_ns);
+/* Adds the links and cables of the other nodes, when the graph has the first one's and no more. */
+void graph_copy_links(Graph *graph, const CopiedNode *nodes, int32_t node_count);
 /* A link that is one cable. */
 uint32_t graph_connect(Graph *graph, int32_t from, int32_t to, LinkKind kind, double bytes_per_ns,
                        double latency_ns);
@@ -67,14 +87,40 @@ static inline uint32_t link_reverse(uint32_t link)
     return link ^ 1;
 }
 
+static inline bool link_is_copy(const Graph *graph, uint32_t link)
+{
+    return link / 2 - graph->copies.node_pairs < graph->copies.skipped_pairs;
+}
+
+/* In stored_pairs. A copy has its original's. */
+static inline uint32_t link_stored_at(const Graph *graph, uint32_t link)
+{
+    const NodeCopies *copies = &graph->copies;
+    uint32_t pair = link / 2;
+    if (pair < copies->node_pairs)
+        return pair;
+    return link_is_copy(graph, link) ? pair % copies->node_pairs : pair - copies->skipped_pairs;
+}
+
 static inline const LinkPair *link_pair(const Graph *graph, uint32_t link)
 {
-    return &graph->pairs.items[link / 2];
+    return &graph->stored_pairs.items[link_stored_at(graph, link)];
 }
+
+static inline void graph_set_free(Graph *graph, uint32_t link, bool is_free)
+{
+    graph->stored_pairs.items[link_stored_at(graph, link)].is_free = is_free;
+}
+
+/* A node's own for a device of the first. */
+int32_t graph_copied_device(const Graph *graph, uint32_t node, int32_t device);
 
 static inline int32_t link_from(const Graph *graph, uint32_t link)
 {
-    return link_pair(graph, link)->ends[link & 1];
+    int32_t device = link_pair(graph, link)->stored_ends[link & 1];
+    return link_is_copy(graph, link)
+               ? graph_copied_device(graph, link / 2 / graph->copies.node_pairs, device)
+               : device;
 }
 
 static inline int32_t link_to(const Graph *graph, uint32_t link)
@@ -90,8 +136,9 @@ static inline DeviceKind device_kind(const Graph *graph, int32_t device)
 /* How many of a link's two ends are of this kind. */
 static inline int link_ends_of_kind(const Graph *graph, uint32_t link, DeviceKind kind)
 {
-    return (device_kind(graph, link_from(graph, link)) == kind) +
-           (device_kind(graph, link_to(graph, link)) == kind);
+    const LinkPair *pair = link_pair(graph, link);
+    return (device_kind(graph, pair->stored_ends[0]) == kind) +
+           (device_kind(graph, pair->stored_ends[1]) == kind);
 }
 
 /* Each link's nominal rate: the sum over its cables. */

@@ -51,7 +51,7 @@ const char *topology_name_nodes(Pool *pool, const Topology *topology, const int3
 
 LinkTable topology_links(const Topology *topology)
 {
-    return (LinkTable){2 * (uint32_t)topology->graph.pairs.count, topology->bytes_per_ns,
+    return (LinkTable){2 * (uint32_t)topology->graph.pair_count, topology->bytes_per_ns,
                        topology->link_kinds};
 }
 
@@ -65,10 +65,10 @@ bool topology_link_is_free(const Topology *topology, uint32_t link)
     return link_pair(&topology->graph, link)->is_free;
 }
 
-static bool are_parallel(const Graph *graph, size_t pair, size_t other)
+static bool are_parallel(const Graph *graph, uint32_t link, uint32_t other)
 {
-    const int32_t *a = graph->pairs.items[pair].ends;
-    const int32_t *b = graph->pairs.items[other].ends;
+    const int32_t a[] = {link_from(graph, link), link_to(graph, link)};
+    const int32_t b[] = {link_from(graph, other), link_to(graph, other)};
     return (a[0] == b[0] && a[1] == b[1]) || (a[0] == b[1] && a[1] == b[0]);
 }
 
@@ -81,12 +81,13 @@ const char *topology_link_name(Pool *pool, const Topology *topology, uint32_t li
     if (link_pair(graph, link)->kind != LINK_FABRIC ||
         topology->cluster.fabric.routing != ROUTING_ECMP)
         return name;
-    size_t pair = link / 2;
     int count = 0;
     int earlier = 0;
-    for (size_t i = 0; i < graph->pairs.count; i++) {
-        count += are_parallel(graph, pair, i);
-        earlier += i < pair && are_parallel(graph, pair, i);
+    for (uint32_t other = 0; other < 2 * graph->pair_count; other += 2) {
+        if (topology->link_kinds[other] != LINK_FABRIC || !are_parallel(graph, link, other))
+            continue;
+        count++;
+        earlier += other / 2 < link / 2;
     }
     return count > 1 ? text_format(pool, "%s.%d", name, earlier) : name;
 }

@@ -14,7 +14,7 @@ static const char *name_device(Pool *pool, const void *graph, int32_t device)
 static const uint32_t *list_wires(Pool *pool, const Graph *graph, Wires *wires)
 {
     uint32_t *wire_of_cable = pool_array(pool, uint32_t, graph->cables.count);
-    uint32_t *wire_of_pair = pool_array(pool, uint32_t, graph->pairs.count); /* plus one */
+    uint32_t *wire_of_pair = pool_array(pool, uint32_t, graph->pair_count); /* plus one */
     Wire *list = pool_array(pool, Wire, 2 * graph->cables.count);
     uint32_t count = 0;
     for (size_t i = 0; i < graph->cables.count; i++) {

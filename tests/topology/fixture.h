@@ -130,8 +130,8 @@ static inline void check_route(const Topology *topology, int32_t from, int32_t t
 {
     const Graph *graph = &topology->graph;
     Pool *pool = pool_create(test_pool());
-    double *is_free = pool_array(pool, double, 2 * graph->pairs.count);
-    for (uint32_t link = 0; link < 2 * graph->pairs.count; link++)
+    double *is_free = pool_array(pool, double, 2 * graph->pair_count);
+    for (uint32_t link = 0; link < 2 * graph->pair_count; link++)
         is_free[link] = link_pair(graph, link)->is_free;
     const int32_t *place = graph_components(pool, graph, is_free, LINKS_ALL, true);
     double *gain = pool_array(pool, double, graph->devices.count);

@@ -20,7 +20,7 @@ static void flood(const Topology *topology, unsigned kinds, bool *is_wet)
     const Graph *graph = &topology->graph;
     for (bool has_spread = true; has_spread;) {
         has_spread = false;
-        for (uint32_t link = 0; link < 2 * graph->pairs.count; link++) {
+        for (uint32_t link = 0; link < 2 * graph->pair_count; link++) {
             if (kinds >> topology->link_kinds[link] & 1 && topology->bytes_per_ns[link] > 0 &&
                 is_wet[link_from(graph, link)] && !is_wet[link_to(graph, link)])
                 has_spread = is_wet[link_to(graph, link)] = true;
@@ -32,7 +32,7 @@ static void flood(const Topology *topology, unsigned kinds, bool *is_wet)
 static void cross_nic_links(const Topology *topology, uint32_t direction, bool *is_wet)
 {
     const Graph *graph = &topology->graph;
-    for (uint32_t link = direction; link < 2 * graph->pairs.count; link += 2)
+    for (uint32_t link = direction; link < 2 * graph->pair_count; link += 2)
         if (topology->link_kinds[link] == LINK_NIC && topology->bytes_per_ns[link] > 0)
             is_wet[link_to(graph, link)] |= is_wet[link_from(graph, link)];
 }

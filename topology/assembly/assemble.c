@@ -1,7 +1,5 @@
 #include "topology/internal.h"
 
-#include <string.h>
-
 uint32_t find_nvswitch_link(const Subgraph *local, int32_t gpu_device)
 {
     const Adjacency *links = &local->adjacency;
@@ -23,14 +21,23 @@ double link_efficiency(const Topology *topology, uint32_t link)
     return cluster->nic.efficiency * cluster_transport(cluster).efficiency;
 }
 
-static const double *take_achievable_rates(Topology *topology)
+static void tabulate_links(Topology *topology)
 {
-    Graph *graph = &topology->graph;
-    double *rates = graph->link_rates.items;
-    memset(&graph->link_rates, 0, sizeof graph->link_rates);
-    for (uint32_t link = 0; link < 2 * graph->pairs.count; link += 2)
-        rates[link + 1] = rates[link] *= link_efficiency(topology, link);
-    return rates;
+    const Graph *graph = &topology->graph;
+    double *rates = pool_array(graph->pool, double, 2 * graph->pair_count);
+    uint8_t *kinds = pool_array(graph->pool, uint8_t, 2 * graph->pair_count);
+    uint32_t node_links = 2 * graph->copies.node_pairs;
+    for (uint32_t link = 0; link < 2 * graph->pair_count; link += 2) {
+        bool is_copy = link_is_copy(graph, link);
+        rates[link] = rates[link + 1] =
+            is_copy ? rates[link - node_links]
+                    : graph->stored_rates.items[link_stored_at(graph, link)] *
+                          link_efficiency(topology, link);
+        kinds[link] = kinds[link + 1] =
+            is_copy ? kinds[link - node_links] : link_pair(graph, link)->kind;
+    }
+    topology->link_kinds = kinds;
+    topology->bytes_per_ns = topology->healthy_bytes_per_ns = rates;
 }
 
 void find_reach(Topology *topology)
@@ -56,11 +63,7 @@ static bool check_sharp(const Topology *topology, Error *error)
 static void prepare_links(Topology *topology)
 {
     const Graph *graph = &topology->graph;
-    uint8_t *kinds = pool_array(graph->pool, uint8_t, 2 * graph->pairs.count);
-    for (uint32_t link = 0; link < 2 * graph->pairs.count; link++)
-        kinds[link] = link_pair(graph, link)->kind;
-    topology->link_kinds = kinds;
-    topology->bytes_per_ns = topology->healthy_bytes_per_ns = take_achievable_rates(topology);
+    tabulate_links(topology);
     const Fabric *fabric = topology->sites[0].planes;
     if (fabric->follows_links)
         topology->fabric_links = graph_adjacency(graph->pool, graph, LINKS_FABRIC);

@@ -59,43 +59,50 @@ static void make_model_node(Pool *scratch, Topology *topology, const Wiring *wir
         counts[0][DEVICE_NVSWITCH] > 0 ? (int32_t)topology->cluster.node.per_nvlink_domain : 1;
 }
 
-/* `copy_of` maps the model node's devices to the graph's. It keeps the last node's NVSwitches,
- * which all the nodes of an NVLink domain share. */
-static void copy_node(Topology *topology, const ModelNode *model, int32_t node, int32_t island,
-                      bool starts_island, int32_t *copy_of)
+/* The nodes of an NVLink domain share the NVSwitches of its first. */
+static void copy_devices(Graph *graph, const ModelNode *model, int32_t node, int32_t island,
+                         bool starts_island)
 {
-    Graph *graph = &topology->graph;
-    const Graph *original = &model->graph;
-    for (size_t i = 0; i < original->devices.count; i++) {
-        Device device = original->devices.items[i];
+    for (size_t i = 0; i < model->graph.devices.count; i++) {
+        Device device = model->graph.devices.items[i];
         bool is_shared = device.kind == DEVICE_NVSWITCH;
         device.series = series_of(&device);
         device.number = (is_shared ? island : node) * model->like_count[i] + model->number[i];
         if (!is_shared || starts_island)
-            copy_of[i] = graph_add_device(graph, device);
+            graph_add_device(graph, device);
     }
-    uint32_t offset = 2 * (uint32_t)graph->pairs.count;
-    for (size_t i = 0; i < original->pairs.count; i++) {
-        const LinkPair *pair = &original->pairs.items[i];
-        uint32_t link = graph_add_link(graph, copy_of[pair->ends[0]], copy_of[pair->ends[1]],
-                                       pair->kind, pair->latency_ns);
-        graph->pairs.items[link / 2].is_free = pair->is_free;
+}
+
+/* The first node's devices have the model's numbers. */
+static void link_first_node(Graph *graph, const Graph *original)
+{
+    for (uint32_t link = 0; link < 2 * original->pair_count; link += 2) {
+        const LinkPair *pair = link_pair(original, link);
+        graph_add_link(graph, link_from(original, link), link_to(original, link), pair->kind,
+                       pair->latency_ns);
+        graph_set_free(graph, link, pair->is_free);
     }
-    for (size_t i = 0; i < original->cables.count; i++) {
-        const Cable *cable = &original->cables.items[i];
-        graph_add_cable(graph, cable->link + offset, copy_of[cable->ends[0]],
-                        copy_of[cable->ends[1]], cable_bytes_per_ns(original, cable));
-    }
+    for (const Cable *cable = original->cables.items; cable < array_end(&original->cables); cable++)
+        graph_add_cable(graph, cable->link, cable->ends[0], cable->ends[1],
+                        cable_bytes_per_ns(original, cable));
+}
+
+static void list_parts(Topology *topology, const ModelNode *model, int32_t node, int32_t island)
+{
+    const Graph *graph = &topology->graph;
     const NodePaths *paths = model->paths;
+    uint32_t offset = 2 * (uint32_t)node * graph->copies.node_pairs;
     Node *copy = &topology->nodes[node];
     *copy = (Node){node * paths->gpu_count, node * paths->nic_count, copy->site, offset, paths};
     for (int32_t gpu = 0; gpu < paths->gpu_count; gpu++) {
         uint32_t link = model->nvswitch_links[gpu];
-        topology->gpus[copy->first_gpu + gpu] = (Gpu){copy_of[model->gpus[gpu]], node, island,
-                                                      link == NO_LINK ? NO_LINK : link + offset};
+        topology->gpus[copy->first_gpu + gpu] =
+            (Gpu){graph_copied_device(graph, (uint32_t)node, model->gpus[gpu]), node, island,
+                  link == NO_LINK ? NO_LINK : link + offset};
     }
     for (int32_t nic = 0; nic < paths->nic_count; nic++)
-        topology->nics[copy->first_nic + nic] = (Nic){copy_of[model->nics[nic]], node, -1, NO_LINK};
+        topology->nics[copy->first_nic + nic] =
+            (Nic){graph_copied_device(graph, (uint32_t)node, model->nics[nic]), node, -1, NO_LINK};
 }
 
 static void divide_into_sites(Topology *topology)
@@ -124,14 +131,24 @@ static void divide_into_sites(Topology *topology)
 
 static void copy_nodes(Pool *scratch, Topology *topology, const ModelNode *model)
 {
-    int32_t *copy_of = pool_array(scratch, int32_t, model->graph.devices.count);
-    int32_t island = -1;
-    for (int32_t node = 0; node < topology->node_count; node++) {
+    Graph *graph = &topology->graph;
+    /* An eighth more is room for the switches. */
+    size_t device_count = (size_t)topology->node_count * model->graph.devices.count;
+    array_reserve(graph->pool, &graph->devices, device_count + device_count / 8);
+    CopiedNode *copies = pool_array(graph->pool, CopiedNode, topology->node_count);
+    int32_t *island_of = pool_array(scratch, int32_t, topology->node_count);
+    for (int32_t node = 0, island = -1; node < topology->node_count; node++) {
         int32_t first_of_site = topology->sites[topology->nodes[node].site].first_node;
         bool starts_island = (node - first_of_site) % model->domain_nodes == 0;
-        island += starts_island;
-        copy_node(topology, model, node, island, starts_island, copy_of);
+        island_of[node] = island += starts_island;
+        int32_t first = (int32_t)graph->devices.count;
+        copies[node] = (CopiedNode){first, starts_island ? first : copies[node - 1].island_device};
+        copy_devices(graph, model, node, island, starts_island);
     }
+    link_first_node(graph, &model->graph);
+    graph_copy_links(graph, copies, topology->node_count);
+    for (int32_t node = 0; node < topology->node_count; node++)
+        list_parts(topology, model, node, island_of[node]);
 }
 
 static bool build_fabric(Topology *topology, Site *site, int32_t domain_nodes, SwitchSeries *series,
@@ -149,12 +166,15 @@ static bool build_fabric(Topology *topology, Site *site, int32_t domain_nodes, S
         if (!fabric_build(&plan, &site->planes[plane], error))
             return false;
     double latency_ns = cluster->nic.latency_ns + transport_latency_ns(cluster);
+    size_t link_count = (size_t)fabric_port_count(&plan) * (size_t)topology->plane_count;
+    array_reserve(plan.graph->pool, &plan.graph->stored_pairs, link_count);
+    array_reserve(plan.graph->pool, &plan.graph->stored_rates, link_count);
     int32_t port = 0;
     for (int32_t node = site->first_node; node < site[1].first_node; node++) {
         for (int32_t rail = 0; rail < plan.rail_count; rail++, port++) {
             Nic *nic = &topology->nics[topology->nodes[node].first_nic + rail];
             nic->port = port;
-            nic->link = 2 * (uint32_t)plan.graph->pairs.count;
+            nic->link = 2 * (uint32_t)plan.graph->pair_count;
             for (int32_t plane = 0; plane < topology->plane_count; plane++)
                 graph_connect(plan.graph, nic->device, site->planes[plane].switch_of_port[port],
                               LINK_NIC, port_bytes_per_ns(cluster), latency_ns);
@@ -169,7 +189,7 @@ static void join_gateway(Graph *graph, const Fabric *fabric, int32_t gateway)
     for (size_t i = 0; i < fabric->tops.count; i++) {
         uint32_t link =
             graph_connect(graph, fabric->tops.items[i], gateway, LINK_FABRIC, FREE_BYTES_PER_NS, 0);
-        graph->pairs.items[link / 2].is_free = true;
+        graph_set_free(graph, link, true);
     }
 }
 

@@ -135,8 +135,8 @@ static void warn_of_long_links(Topology *topology)
     if (cluster->library != LIBRARY_NCCL || cluster->nccl.network.credits > 0)
         return;
     double longest_ns = topology->site_count > 1 ? cluster->sites.latency_ns : 0;
-    for (size_t i = 0; is_listed(cluster) && i < topology->graph.pairs.count; i++)
-        longest_ns = fmax(longest_ns, topology->graph.pairs.items[i].latency_ns);
+    for (size_t i = 0; is_listed(cluster) && i < topology->graph.pair_count; i++)
+        longest_ns = fmax(longest_ns, topology->graph.stored_pairs.items[i].latency_ns);
     if (longest_ns > long_ns)
         text_list_note(topology->graph.pool, &topology->warnings,
                        "NCCL's buffers are taken to be enlarged enough to fill a link of %s; for "

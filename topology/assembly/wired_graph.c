@@ -185,7 +185,7 @@ void graph_from_wiring(const Cluster *cluster, const Wiring *wiring, Graph *grap
                             ? graph_add_link(graph, end_of[cable->ends[0]], end_of[cable->ends[1]],
                                              cable->kind, 0)
                             : graph->cables.items[first[i]].link;
-        LinkPair *pair = &graph->pairs.items[link / 2];
+        LinkPair *pair = &graph->stored_pairs.items[link / 2];
         pair->latency_ns = fmax(pair->latency_ns, cable->latency_ns);
         pair->is_free = cable->kind == LINK_PCIE && cable->bytes_per_ns >= FREE_BYTES_PER_NS;
         graph_add_cable(graph, link, cable->ends[0], cable->ends[1], cable->bytes_per_ns);

@@ -125,8 +125,8 @@ static void set_node_keys(const Check *check, Cluster *cluster)
     cluster->node.nics = nics > 0 ? nics : min_i64(cluster->node.nics, gpus);
     cluster->node.count = wiring->is_one_node ? 0 : check->node_count;
     cluster->node.interconnect = INTERCONNECT_PCIE;
-    for (size_t i = 0; i < check->graph.pairs.count; i++)
-        if (check->graph.pairs.items[i].kind == LINK_NVLINK)
+    for (size_t i = 0; i < check->graph.pair_count; i++)
+        if (check->graph.stored_pairs.items[i].kind == LINK_NVLINK)
             cluster->node.interconnect = INTERCONNECT_NVLINK_MESH;
     if (wiring_count(wiring, DEVICE_NVSWITCH) > 0)
         cluster->node.interconnect = INTERCONNECT_NVSWITCH;

@@ -132,7 +132,7 @@ bool clos_build(const FabricPlan *plan, int32_t leaf_count, Clos *clos, Fabric *
                      ? leaf_stage(plan, leaf_count)
                      : upper_stage(plan, stage - 1, &tier,
                                    height == 1 ? plan->cluster->fabric.core_oversubscription : 1);
-        stage->first_link = 2 * (uint32_t)plan->graph->pairs.count;
+        stage->first_link = 2 * (uint32_t)plan->graph->pair_count;
         if (!graph_has_room(plan->graph, (double)tier.group_count * tier.width * stage->uplinks,
                             error))
             return false;

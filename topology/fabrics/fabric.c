@@ -46,7 +46,7 @@ Trunk fabric_trunk(const FabricPlan *plan, double nic_rates)
 uint32_t fabric_join(const FabricPlan *plan, int32_t from, int32_t to, Trunk trunk)
 {
     Graph *graph = plan->graph;
-    uint32_t first = 2 * (uint32_t)graph->pairs.count;
+    uint32_t first = 2 * (uint32_t)graph->pair_count;
     uint32_t link = first;
     for (int32_t i = 0; i < trunk.count; i++) {
         if (i == 0 || plan->cluster->fabric.routing == ROUTING_ECMP)

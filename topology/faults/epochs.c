@@ -25,7 +25,7 @@ static void list_affected_cables(Pool *pool, const Topology *topology, FaultEffe
     const Graph *graph = &topology->graph;
     const Faults *faults = &topology->cable_faults;
     Pool *scratch = pool_create(pool);
-    bool *is_touched = pool_array(scratch, bool, graph->pairs.count);
+    bool *is_touched = pool_array(scratch, bool, graph->pair_count);
     for (const Fault *fault = faults->items; fault < array_end(faults); fault++)
         for (size_t i = 0; i < fault->cables.count; i++)
             is_touched[graph->cables.items[fault->cables.items[i]].link / 2] = true;

@@ -92,8 +92,8 @@ static void take_cables(Pool *pool, const Graph *graph, int32_t one, int32_t oth
     int64_t nth = 0;
     for (uint32_t i = 0; i < graph->cables.count; i++) {
         const Cable *cable = &graph->cables.items[i];
-        if ((joins(cable->ends, one, other) ||
-             joins(link_pair(graph, cable->link)->ends, one, other)) &&
+        const int32_t pooled[] = {link_from(graph, cable->link), link_to(graph, cable->link)};
+        if ((joins(cable->ends, one, other) || joins(pooled, one, other)) &&
             (only == EVERY_CABLE || nth++ == only))
             array_push(pool, &fault->cables, i);
     }

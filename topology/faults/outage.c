@@ -61,9 +61,8 @@ static void name_ranks_cut_off(Pool *scratch, const Topology *topology, const Pl
 static bool divides(const Graph *graph, const Fault *fault, const bool *is_cut_off)
 {
     for (size_t i = 0; i < fault->cables.count; i++) {
-        const int32_t *ends =
-            link_pair(graph, graph->cables.items[fault->cables.items[i]].link)->ends;
-        if (is_cut_off[ends[0]] != is_cut_off[ends[1]])
+        uint32_t link = graph->cables.items[fault->cables.items[i]].link;
+        if (is_cut_off[link_from(graph, link)] != is_cut_off[link_to(graph, link)])
             return true;
     }
     return false;

@@ -92,8 +92,8 @@ static void copy_links(Pool *pool, const Topology *topology, unsigned kinds, Flo
         way_in[device] = device_kind(graph, device) == DEVICE_GATEWAY
                              ? (int32_t)flow->graph.devices.count++
                              : device;
-    flow->room = pool_array(pool, double, 4 * graph->pairs.count);
-    for (uint32_t link = 0; link < 2 * graph->pairs.count; link++) {
+    flow->room = pool_array(pool, double, 4 * graph->pair_count);
+    for (uint32_t link = 0; link < 2 * graph->pair_count; link++) {
         if (!(kinds >> link_pair(graph, link)->kind & 1))
             continue;
         int32_t from = link_from(graph, link);

@@ -12,7 +12,8 @@ enum { MOST_LISTED = 24, MOST_CHARACTERS = 140 };
 
 static void mark_cable(Drawing *drawing, const Cable *cable, const char *colour)
 {
-    const int32_t *ends = link_pair(&drawing->topology->graph, cable->link)->ends;
+    const Graph *graph = &drawing->topology->graph;
+    const int32_t ends[] = {link_from(graph, cable->link), link_to(graph, cable->link)};
     diagram_mark_line(&drawing->diagram, drawing->box_of[cable->ends[0]],
                       drawing->box_of[cable->ends[1]], colour);
     /* Inside a node, a pooled link is drawn as one line. */
@@ -23,7 +24,7 @@ static void mark_cable(Drawing *drawing, const Cable *cable, const char *colour)
 static void mark_route(Drawing *drawing)
 {
     const Graph *graph = &drawing->topology->graph;
-    bool *is_used = pool_array(drawing->pool, bool, graph->pairs.count);
+    bool *is_used = pool_array(drawing->pool, bool, graph->pair_count);
     for (size_t i = 0; i < drawing->route->hops.count; i++)
         is_used[drawing->route->hops.items[i].link / 2] = true;
     for (size_t i = 0; i < graph->cables.count; i++)

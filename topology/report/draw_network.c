@@ -72,7 +72,7 @@ static void draw_tiers(Drawing *drawing)
     add_nodes(drawing);
     /* A gateway may hang on a pool, whose switches are known only by their cables. */
     int32_t *gateway_of = pool_array(drawing->pool, int32_t, graph->devices.count);
-    for (uint32_t link = 0; link < 2 * graph->pairs.count; link += 2)
+    for (uint32_t link = 0; link < 2 * graph->pair_count; link += 2)
         if (link_ends_of_kind(graph, link, DEVICE_GATEWAY) == 1)
             gateway_of[link_from(graph, link)] = link_to(graph, link);
     for (size_t i = 0; i < graph->cables.count; i++) {

@@ -76,12 +76,13 @@ void draw_node(Drawing *drawing)
         draw_row(drawing, layout.rows[row].items, layout.rows[row].count, ROW_BOXES,
                  row == CPU_ROW ? ROW_GAP + 8 : ROW_GAP);
     bool has_mesh = false;
-    for (size_t i = 0; i < graph->pairs.count; i++) {
-        const LinkPair *pair = &graph->pairs.items[i];
-        Line line = {{drawing->box_of[pair->ends[0]], drawing->box_of[pair->ends[1]]},
-                     pair->kind == LINK_NVLINK ? NVLINK_COLOUR : PCIE_COLOUR,
-                     BEND_BETWEEN_ROWS,
-                     false};
+    for (uint32_t link = 0; link < 2 * graph->pair_count; link += 2) {
+        const LinkPair *pair = link_pair(graph, link);
+        Line line = {
+            {drawing->box_of[link_from(graph, link)], drawing->box_of[link_to(graph, link)]},
+            pair->kind == LINK_NVLINK ? NVLINK_COLOUR : PCIE_COLOUR,
+            BEND_BETWEEN_ROWS,
+            false};
         if (line.boxes[0] == NO_BOX || line.boxes[1] == NO_BOX)
             continue;
         if (diagram->boxes.items[line.boxes[0]].y == diagram->boxes.items[line.boxes[1]].y)

@@ -21,12 +21,15 @@ static inline void cross_local_path(Path *path, const Node *node, const LocalPat
     uint32_t length = local->length;
     uint32_t offset = node->link_offset;
     Path walk = *path; /* a copy stays in registers */
+    /* The pair is the first node's, which takes no division to find. */
+    const LinkPair *pairs = path->graph->stored_pairs.items;
     if (backward)
         for (uint32_t i = length; i-- > 0;)
-            path_cross(&walk, link_reverse(links[i] + offset));
+            walk.latency_ns +=
+                path_load_pair(&walk, link_reverse(links[i] + offset), &pairs[links[i] / 2], 1);
     else
         for (uint32_t i = 0; i < length; i++)
-            path_cross(&walk, links[i] + offset);
+            walk.latency_ns += path_load_pair(&walk, links[i] + offset, &pairs[links[i] / 2], 1);
     path->latency_ns = walk.latency_ns;
     path->last_link = walk.last_link;
     path->is_blocked = walk.is_blocked || length == 0;

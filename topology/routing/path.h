@@ -21,16 +21,21 @@ typedef struct {
     bool is_blocked; /* it met a dead link */
 } Path;
 
-/* Loads a link with part of the path's bytes, and returns the link's latency. */
-static inline double path_load(Path *path, uint32_t link, double part)
+/* path_load, for a caller that knows the link's pair. */
+static inline double path_load_pair(Path *path, uint32_t link, const LinkPair *pair, double part)
 {
-    const LinkPair *pair = link_pair(path->graph, link);
     double bytes_per_ns = path->bytes_per_ns[link];
     path->last_link = link;
     path->is_blocked |= bytes_per_ns == 0;
     if (!pair->is_free || bytes_per_ns < FREE_BYTES_PER_NS)
         array_push(path->route->pool, &path->route->hops, (RouteHop){link, path->share * part});
     return pair->latency_ns;
+}
+
+/* Loads a link with part of the path's bytes, and returns the link's latency. */
+static inline double path_load(Path *path, uint32_t link, double part)
+{
+    return path_load_pair(path, link, link_pair(path->graph, link), part);
 }
 
 static inline void path_cross(Path *path, uint32_t link)
