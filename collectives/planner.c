@@ -212,7 +212,8 @@ bool planner_plan_job(Pool *pool, const PlanRequest *request, JobPlans *plans, E
                          .workspace = pattern_workspace(scratch, topology_links(topology).count),
                          .times = {.index = {.pool = scratch}}};
     if (!request->plans_each_anew && fidelity == FIDELITY_STREAM)
-        planning.cache = plan_cache_create(scratch, pool, topology, request->gpu_of_rank);
+        planning.cache = plan_cache_create(scratch, pool, topology, request->gpu_of_rank,
+                                           &planning.workspace.numbers);
     PlanSet *sets = pool_array(pool, PlanSet, count);
     Replanner replanner = {replan, &planning, fidelity == FIDELITY_PACKET, request->progress};
     plans->choices = planning.choices_of;

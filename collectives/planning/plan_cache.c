@@ -19,7 +19,7 @@ struct PlanCache {
     Pool *pool;
     Pool *lasting;
     const int32_t *gpu_of_rank;
-    LinkNumbers numbers;
+    LinkNumbers *numbers;
     Original *wanted;
 
     AnchorFinder *finder;
@@ -36,7 +36,7 @@ struct PlanCache {
 };
 
 PlanCache *plan_cache_create(Pool *pool, Pool *lasting, const Topology *topology,
-                             const int32_t *gpu_of_rank)
+                             const int32_t *gpu_of_rank, LinkNumbers *numbers)
 {
     uint32_t link_count = topology_links(topology).count;
     PlanCache *cache = pool_new(pool, PlanCache);
@@ -44,7 +44,7 @@ PlanCache *plan_cache_create(Pool *pool, Pool *lasting, const Topology *topology
         .pool = pool,
         .lasting = lasting,
         .gpu_of_rank = gpu_of_rank,
-        .numbers = {pool, .place_of_link = pool_array(pool, uint32_t, link_count)},
+        .numbers = numbers,
         .finder = anchor_finder_create(pool, topology_lasting(topology)),
         .shapes = {.pool = pool},
         .layouts = {.pool = pool},
@@ -117,7 +117,7 @@ CacheAnswer plan_cache_find_by_routes(PlanCache *cache, const Group *group, uint
 
 void plan_cache_keep(PlanCache *cache, GroupPlans *plans)
 {
-    LinkNumbers *numbers = &cache->numbers;
+    LinkNumbers *numbers = cache->numbers;
     plan_list_number_links(plans->list, numbers);
     PlanList *shared = plan_list_rename(cache->lasting, plans->list, numbers->place_of_link);
     shared->link_count = (uint32_t)numbers->links.count;

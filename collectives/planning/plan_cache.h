@@ -31,9 +31,10 @@ typedef struct {
 
 typedef struct PlanCache PlanCache;
 
-/* For plans of the stream model. Whatever it hands out is in `lasting`. */
+/* For plans of the stream model. Whatever it hands out is in `lasting`. `numbers` is room to work
+ * in, which others may use between its calls. */
 PlanCache *plan_cache_create(Pool *pool, Pool *lasting, const Topology *topology,
-                             const int32_t *gpu_of_rank);
+                             const int32_t *gpu_of_rank, LinkNumbers *numbers);
 
 typedef enum {
     CACHE_HIT,

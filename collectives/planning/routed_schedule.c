@@ -356,6 +356,7 @@ Pattern pattern_build(Pool *pool, Pool *lasting, PatternWorkspace *workspace,
     builder.links = topology_links(request->routing);
     builder.pattern = (Pattern){0};
     memset(builder.last_links, 0, sizeof builder.last_links);
+    workspace->numbers.links.count = workspace->sums.count = 0;
     const Algorithm *algorithm = request->choice->algorithm;
     Assignment assignment = choice_assignment(request->choice, request->group, request->call);
     int32_t lane_count = algorithm->lane_count(&assignment);
@@ -372,6 +373,5 @@ Pattern pattern_build(Pool *pool, Pool *lasting, PatternWorkspace *workspace,
     } else {
         builder.pattern.obstacle = text_copy(lasting, builder.error.message);
     }
-    workspace->numbers.links.count = workspace->sums.count = 0;
     return builder.pattern;
 }

@@ -97,19 +97,21 @@ static double pipeline_ns(Pool *pool, const Pattern *pattern, const EdgeTime *ti
 {
     const PatternEdge *edges = pattern->edges.items;
     Arrivals *at_vertex = pool_array(pool, Arrivals, pattern->vertex_count);
-    Arrivals *by_edge = pool_array(pool, Arrivals, pattern->edges.count);
+    ARRAY(Arrivals) of_stage = {0};
     double longest_ns = 0;
     for (size_t first = 0, end = 0; first < pattern->edges.count; first = end) {
+        of_stage.count = 0;
         for (; end < pattern->edges.count && edges[end].stage == edges[first].stage; end++) {
             Arrivals in = at_vertex[edges[end].from];
             double queued_ns = in.first_ns + (double)(slice_count - 1) * times[end].slice_ns;
-            by_edge[end] = (Arrivals){in.first_ns + hop_ns(&times[end]),
-                                      larger(in.last_ns, queued_ns) + hop_ns(&times[end])};
+            array_push(pool, &of_stage,
+                       (Arrivals){in.first_ns + hop_ns(&times[end]),
+                                  larger(in.last_ns, queued_ns) + hop_ns(&times[end])});
         }
         for (size_t i = first; i < end; i++) {
             Arrivals *out = &at_vertex[edges[i].to];
-            *out = (Arrivals){larger(out->first_ns, by_edge[i].first_ns),
-                              larger(out->last_ns, by_edge[i].last_ns)};
+            *out = (Arrivals){larger(out->first_ns, of_stage.items[i - first].first_ns),
+                              larger(out->last_ns, of_stage.items[i - first].last_ns)};
             longest_ns = larger(longest_ns, out->last_ns);
         }
     }

@@ -69,49 +69,83 @@ static void time_set(SetTimes *times, const PlanSet *set, const PlanUse *use,
         add_traffic(times, set, pending, bytes, bytes_per_ns);
 }
 
-/* Used twice: first to add up every link's time, then to split the chosen rows' time by group. */
 typedef struct {
-    double *busy_ns;
-    uint8_t *row_of_link; /* plus one */
-    Row *rows;
-} Tally;
-
-static void add_all_sets(Pool *pool, Tally tally, const Simulation *simulation)
-{
-    const Job *job = simulation->request.job;
-    const PlanTable *table = &simulation->plans.plan_table;
-    Pool *scratch = pool_create(pool);
-    CapacityWalk capacities = plan_table_capacities(scratch, table);
-    uint32_t *place_of_link = pool_array(scratch, uint32_t, table->link_count);
+    const Simulation *simulation;
+    CapacityWalk capacities;
     SetTimes recent[RECENT_COUNT];
+} SetTimer;
+
+static SetTimer *set_timer_create(Pool *pool, const Simulation *simulation)
+{
+    const PlanTable *table = &simulation->plans.plan_table;
+    SetTimer *timer = pool_new(pool, SetTimer);
+    timer->simulation = simulation;
+    timer->capacities = plan_table_capacities(pool, table);
+    uint32_t *place_of_link = pool_array(pool, uint32_t, table->link_count);
     for (size_t i = 0; i < RECENT_COUNT; i++)
-        recent[i] = (SetTimes){.numbers = {scratch, .place_of_link = place_of_link}};
-    for (uint32_t i = 0; i < table->set_count; i++) {
-        const PlanSet *set = &table->sets[i];
-        const PlanUse *use = simulation->outcome.plan_use[i];
-        SetTimes *times =
-            &recent[hash_scramble((uintptr_t)use ^ (uintptr_t)set->list << 1) % RECENT_COUNT];
-        if (set->list != times->list || use != times->use)
-            time_set(times, set, use, capacities_in_epoch(&capacities, set->epoch));
-        const uint32_t *links = set->links ? set->links : times->numbers.links.items;
-        for (size_t j = 0; !tally.rows && j < times->busy_ns.count; j++)
-            tally.busy_ns[links[j]] += times->busy_ns.items[j];
-        for (size_t j = 0; tally.rows && j < times->busy_ns.count; j++) {
-            if (!tally.row_of_link[links[j]])
-                continue;
-            GroupKind group = job->slots[job->communicators[set->communicator].slot].group;
-            tally.rows[tally.row_of_link[links[j]] - 1].by_group_ns[group] +=
-                times->busy_ns.items[j];
-        }
-    }
-    pool_destroy(scratch);
+        timer->recent[i].numbers = (LinkNumbers){pool, .place_of_link = place_of_link};
+    return timer;
+}
+
+typedef struct {
+    const uint32_t *links;
+    const double *busy_ns;
+    size_t count;
+} LinkTimes;
+
+/* Sets must come in order. */
+static inline LinkTimes times_of_set(SetTimer *timer, uint32_t number)
+{
+    const PlanSet *set = &timer->simulation->plans.plan_table.sets[number];
+    const PlanUse *use = timer->simulation->outcome.plan_use[number];
+    SetTimes *times =
+        &timer->recent[hash_fold((uintptr_t)use, (uintptr_t)set->list << 1) % RECENT_COUNT];
+    if (set->list != times->list || use != times->use)
+        time_set(times, set, use, capacities_in_epoch(&timer->capacities, set->epoch));
+    return (LinkTimes){set->links ? set->links : times->numbers.links.items, times->busy_ns.items,
+                       times->busy_ns.count};
 }
 
 double *find_busy_times(Pool *pool, const Simulation *simulation)
 {
-    Tally tally = {.busy_ns = pool_array(pool, double, simulation->plans.plan_table.link_count)};
-    add_all_sets(pool, tally, simulation);
-    return tally.busy_ns;
+    const PlanTable *table = &simulation->plans.plan_table;
+    double *busy_ns = pool_array(pool, double, table->link_count);
+    Pool *scratch = pool_create(pool);
+    SetTimer *timer = set_timer_create(scratch, simulation);
+    for (uint32_t set = 0; set < table->set_count; set++) {
+        LinkTimes times = times_of_set(timer, set);
+        for (size_t i = 0; i < times.count; i++)
+            busy_ns[times.links[i]] += times.busy_ns[i];
+    }
+    pool_destroy(scratch);
+    return busy_ns;
+}
+
+static bool may_cross_a_row(const PlanSet *set, const uint8_t *row_of_link)
+{
+    uint8_t any = !set->links;
+    for (uint32_t i = 0; set->links && i < set->list->link_count; i++)
+        any |= row_of_link[set->links[i]];
+    return any;
+}
+
+static void split_by_group(Pool *pool, const Simulation *simulation, Row *rows, int row_count)
+{
+    const Job *job = simulation->request.job;
+    const PlanTable *table = &simulation->plans.plan_table;
+    SetTimer *timer = set_timer_create(pool, simulation);
+    uint8_t *row_of_link = pool_array(pool, uint8_t, table->link_count); /* plus one */
+    for (int row = 0; row < row_count; row++)
+        row_of_link[rows[row].link] = (uint8_t)(row + 1);
+    for (uint32_t set = 0; set < table->set_count; set++) {
+        if (!may_cross_a_row(&table->sets[set], row_of_link))
+            continue;
+        GroupKind group = job->slots[job->communicators[table->sets[set].communicator].slot].group;
+        LinkTimes times = times_of_set(timer, set);
+        for (size_t i = 0; i < times.count; i++)
+            if (row_of_link[times.links[i]])
+                rows[row_of_link[times.links[i]] - 1].by_group_ns[group] += times.busy_ns[i];
+    }
 }
 
 /* The busiest of those seen so far. */
@@ -188,13 +222,10 @@ void summary_put_busiest_links(Pool *pool, JsonWriter *json, const Simulation *s
     double *busy_ns = find_busy_times(pool, simulation);
     Cables cables = busy_cables(pool, busy_ns, links.count);
     Row rows[MOST_ROWS];
-    Tally tally = {.row_of_link = pool_array(pool, uint8_t, links.count), .rows = rows};
     int count = 0;
-    for (; count < MOST_ROWS && cables.count > 0; count++) {
+    for (; count < MOST_ROWS && cables.count > 0; count++)
         rows[count] = take_busiest(&cables, busy_ns, links);
-        tally.row_of_link[rows[count].link] = (uint8_t)(count + 1);
-    }
-    add_all_sets(pool, tally, simulation);
+    split_by_group(pool, simulation, rows, count);
     json_open_array(json, "busiest_links");
     for (const Row *row = rows; row < rows + count; row++)
         put_row(pool, json, simulation, row);

@@ -70,22 +70,15 @@ static void search_later_epochs(Pool *pool, const FillSearch *search, uint32_t f
     }
 }
 
-static const bool *find_links_that_can_fill(Pool *pool, const EngineSetup *setup,
-                                            const Footprint *const *footprints)
+static void find_links_that_can_fill(Pool *pool, const FillSearch *search, uint32_t first_sets)
 {
-    const PlanTable *table = setup->plan_table;
-    uint32_t first_sets = (uint32_t)setup->job->communicator_count;
-    Pool *scratch = pool_create(pool);
-    FillSearch search = {table, footprints, pool_array(scratch, int64_t, table->link_count),
-                         pool_array(pool, bool, table->link_count)};
+    const PlanTable *table = search->table;
     for (uint32_t set = 0; set < first_sets; set++)
-        add_peak_demand(&search, set, 1);
+        add_peak_demand(search, set, 1);
     for (uint32_t link = 0; link < table->link_count; link++)
-        judge_link(&search, link, table->link_bytes_per_ns);
+        judge_link(search, link, table->link_bytes_per_ns);
     if (table->set_count > first_sets)
-        search_later_epochs(scratch, &search, first_sets);
-    pool_destroy(scratch);
-    return search.can_fill;
+        search_later_epochs(pool, search, first_sets);
 }
 
 /*
@@ -93,10 +86,10 @@ static const bool *find_links_that_can_fill(Pool *pool, const EngineSetup *setup
  * every round costs as much as the whole graph. So all switches are first told apart, which leaves
  * nothing to spread. The rounds that merge what need not have differed then run on those classes.
  */
-static Classes refine(Pool *pool, const SymmetryGraph *graph)
+static Classes refine(Pool *pool, const SymmetryGraph *graph, uint64_t *of_link)
 {
     Pool *scratch = pool_create(pool);
-    Colours colours = first_colours(scratch, graph, NULL);
+    Colours colours = first_colours(scratch, graph, NULL, of_link);
     if (graph->setup->switch_of_rank)
         colour_pipelines_by_switches(scratch, graph->setup, colours.of_rank);
     Classes classes = colouring_refine(pool, graph, colours);
@@ -112,14 +105,18 @@ Classes symmetry_find(Pool *pool, const EngineSetup *setup)
     const PlanTable *table = setup->plan_table;
     Pool *scratch = pool_create(pool);
     const Footprint *const *footprints = footprints_find(scratch, table);
-    const bool *can_fill = find_links_that_can_fill(scratch, setup, footprints);
+    bool *can_fill = pool_array(scratch, bool, table->link_count);
+    FillSearch search = {table, footprints, pool_array(scratch, int64_t, table->link_count),
+                         can_fill};
+    find_links_that_can_fill(scratch, &search, (uint32_t)job->communicator_count);
+    uint64_t *spare = (uint64_t *)search.demand; /* no longer needed, and large */
     Classes classes;
     if (setup->no_symmetry || setup->jitter.log_deviation != 0)
         classes = (Classes){numbering_each_alone(pool, NULL, (size_t)job->rank_count),
                             numbering_each_alone(pool, NULL, (size_t)job->communicator_count),
                             numbering_each_alone(pool, can_fill, table->link_count)};
     else
-        classes = refine(pool, &(SymmetryGraph){setup, footprints, can_fill});
+        classes = refine(pool, &(SymmetryGraph){setup, footprints, can_fill}, spare);
     pool_destroy(scratch);
     return classes;
 }

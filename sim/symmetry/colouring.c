@@ -23,7 +23,7 @@ static void add_links_to_communicators(const Refinement *refinement)
         uint64_t sum = 0;
         for (uint32_t j = 0; j < footprint.link_count; j++)
             sum += footprint.labels[j] * of_link[links[j]];
-        refinement->colours.of_communicator[set->communicator] += sum * edge_label(set->epoch);
+        refinement->colours.of_communicator[set->communicator] += sum * epoch_label(set->epoch);
     }
 }
 
@@ -64,7 +64,7 @@ static void colour_links(const Refinement *refinement)
         Footprint footprint = *refinement->graph->footprints[i];
         const uint32_t *links = footprint_links(&footprint, set);
         uint64_t colour =
-            refinement->colours.of_communicator[set->communicator] * edge_label(set->epoch);
+            refinement->colours.of_communicator[set->communicator] * epoch_label(set->epoch);
         for (uint32_t j = 0; j < footprint.link_count; j++)
             colours[links[j]] += footprint.labels[j] * colour;
     }
@@ -83,7 +83,7 @@ Classes colouring_refine(Pool *pool, const SymmetryGraph *graph, Colours colours
     Pool *scratch = pool_create(pool);
     uint64_t *slot_labels = pool_array(scratch, uint64_t, job->slot_count);
     for (int32_t slot = 0; slot < job->slot_count; slot++)
-        slot_labels[slot] = edge_label(slot);
+        slot_labels[slot] = slot_label(slot);
     Refinement refinement = {job, table, graph, slot_labels, colours};
     HashIndex index = {.pool = scratch};
     colour_communicators(&refinement);

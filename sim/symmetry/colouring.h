@@ -24,10 +24,16 @@ typedef struct {
     uint64_t *of_link; /* 0 if it cannot fill, so that its edges count for nothing */
 } Colours;
 
-/* An edge to a rank has its slot's label. One to a link has the footprint's, times its epoch's. */
-static inline uint64_t edge_label(int32_t slot_or_epoch)
+/* Of an edge to a rank. */
+static inline uint64_t slot_label(int32_t slot)
 {
-    return hash_mix(0, (uint64_t)slot_or_epoch) | 1;
+    return hash_mix(0, (uint64_t)slot) | 1;
+}
+
+/* An edge to a link has the footprint's label times this. */
+static inline uint64_t epoch_label(int32_t epoch)
+{
+    return epoch ? slot_label(epoch) : 1;
 }
 
 /* Refines the colours in place. */

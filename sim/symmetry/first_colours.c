@@ -46,14 +46,14 @@ static uint64_t *communicator_colours(Pool *pool, const SymmetryGraph *graph,
     return colours;
 }
 
-static uint64_t *link_colours(Pool *pool, const SymmetryGraph *graph, const Numbering *wanted)
+static uint64_t *link_colours(uint64_t *colours, const SymmetryGraph *graph,
+                              const Numbering *wanted)
 {
     const PlanTable *table = graph->setup->plan_table;
-    uint64_t *colours = pool_array(pool, uint64_t, wanted->count);
     for (uint32_t i = 0; i < wanted->count; i++) {
         uint32_t link = member_at(wanted, i);
-        if (graph->link_can_fill[link])
-            colours[i] = hash_mix_real(2, table->link_bytes_per_ns[link]);
+        colours[i] =
+            graph->link_can_fill[link] ? hash_mix_real(2, table->link_bytes_per_ns[link]) : 0;
     }
     for (int32_t epoch = 1; epoch < table->epoch_count; epoch++) {
         for (size_t i = 0; i < table->epochs[epoch].change_count; i++) {
@@ -66,7 +66,8 @@ static uint64_t *link_colours(Pool *pool, const SymmetryGraph *graph, const Numb
     return colours;
 }
 
-Colours first_colours(Pool *pool, const SymmetryGraph *graph, const Classes *classes)
+Colours first_colours(Pool *pool, const SymmetryGraph *graph, const Classes *classes,
+                      uint64_t *of_link)
 {
     const EngineSetup *setup = graph->setup;
     const Classes every_node = {{.count = (uint32_t)setup->job->rank_count},
@@ -75,7 +76,7 @@ Colours first_colours(Pool *pool, const SymmetryGraph *graph, const Classes *cla
     const Classes *wanted = classes ? classes : &every_node;
     return (Colours){rank_colours(pool, setup, &wanted->ranks),
                      communicator_colours(pool, graph, &wanted->communicators),
-                     link_colours(pool, graph, &wanted->links)};
+                     link_colours(of_link, graph, &wanted->links)};
 }
 
 static int32_t find_root(int32_t *parent, int32_t rank)

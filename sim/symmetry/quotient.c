@@ -22,7 +22,7 @@ static ClassEdges edges_to_ranks(Pool *pool, const Job *job, const Classes *clas
                 continue;
             uint32_t number = classes->communicators.number_of[communicators[slot]];
             uint32_t members = classes->ranks.size[rank] / classes->communicators.size[number];
-            array_push(pool, &edges, (ClassEdge){number, rank, edge_label(slot), members, 1});
+            array_push(pool, &edges, (ClassEdge){number, rank, slot_label(slot), members, 1});
         }
     }
     return edges;
@@ -55,7 +55,7 @@ static void add_edges_of_set(LinkEdges *found, const PlanSet *set, const Footpri
 {
     size_t first = found->edges.count;
     const uint32_t *links = footprint_links(footprint, set);
-    uint64_t of_epoch = edge_label(set->epoch);
+    uint64_t of_epoch = epoch_label(set->epoch);
     for (uint32_t i = 0; i < footprint->link_count; i++) {
         uint32_t link = found->links->number_of[links[i]];
         if (link != NO_CLASS)
@@ -106,7 +106,8 @@ void quotient_merge_classes(Pool *pool, const SymmetryGraph *graph, Classes *cla
     Pool *scratch = pool_create(pool);
     ClassEdges to_ranks = edges_to_ranks(scratch, graph->setup->job, classes);
     ClassEdges to_links = edges_to_links(scratch, graph, classes);
-    Colours colours = first_colours(scratch, graph, classes);
+    Colours colours =
+        first_colours(scratch, graph, classes, pool_array(scratch, uint64_t, classes->links.count));
     HashIndex index = {.pool = scratch};
     for (uint32_t count_before = UINT32_MAX;; count_before = index.count) {
         add_to_communicators(colours.of_communicator, &to_ranks, colours.of_rank);

@@ -145,6 +145,7 @@ static void connect(Wiring *wiring, Peers peers, bool wraps)
     bool is_transfer = SLOT_OF[unreversed(peers)].role == SLOT_SEND;
     wiring->free_ranks = pool_array(wiring->pool, int32_t, (is_transfer ? 2 : 1) * rank_count);
     if (is_transfer) {
+        array_reserve(wiring->pool, &wiring->communicators, rank_count);
         connect_transfers(wiring, peers, wraps);
     } else if (peers == PEERS_PP) {
         connect_stages(wiring, peers, 0, 1, stages);
