@@ -201,8 +201,17 @@ static inline int32_t program_step_count(const Engine *engine, const Program *pr
 /* event_loop.c */
 bool event_loop_run(Pool *pool, const EngineSetup *setup, Outcome *outcome, Error *error);
 
+void event_loop_report(Engine *engine);
+
 /* Reports progress now and then. False once the caller has stopped the run. */
-bool event_loop_note_work(Engine *engine, int32_t amount);
+static inline bool event_loop_note_work(Engine *engine, int32_t amount)
+{
+    enum { WORK_PER_REPORT = 1 << 15 };
+    engine->work_since_report += amount;
+    if (engine->work_since_report >= WORK_PER_REPORT)
+        event_loop_report(engine);
+    return !engine->is_stopped;
+}
 
 /* cursor.c */
 void cursor_begin_step(Engine *engine, int32_t index);

@@ -78,20 +78,15 @@ static void set_up_communicators(Engine *engine)
     lockstep_set_up(engine);
 }
 
-bool event_loop_note_work(Engine *engine, int32_t amount)
+void event_loop_report(Engine *engine)
 {
-    enum { WORK_PER_REPORT = 1 << 15 };
-    engine->work_since_report += amount;
-    if (engine->work_since_report >= WORK_PER_REPORT) {
-        engine->work_since_report = 0;
-        /* A job of one call has no routines to count, so its slices are counted. */
-        double share_done =
-            engine->routine_count == engine->job->rank_count && engine->job->communicator_count == 1
-                ? transfers_share_sent(engine->transfers, 0)
-                : (double)engine->routines_done / (double)engine->routine_count;
-        engine->is_stopped = !progress_goes_on(&engine->setup->progress, share_done);
-    }
-    return !engine->is_stopped;
+    engine->work_since_report = 0;
+    /* A job of one call has no routines to count, so its slices are counted. */
+    double share_done =
+        engine->routine_count == engine->job->rank_count && engine->job->communicator_count == 1
+            ? transfers_share_sent(engine->transfers, 0)
+            : (double)engine->routines_done / (double)engine->routine_count;
+    engine->is_stopped = !progress_goes_on(&engine->setup->progress, share_done);
 }
 
 static void hear_transfer_end(Engine *engine, FinishedTransfer finished)
@@ -113,16 +108,17 @@ static void run_events(Engine *engine)
         /* Links are shared again only when the instant has been drained. */
         if (!event_queue_has_due(queue))
             transfers_settle(engine->transfers, engine->setup->takes_no_shortcuts);
-        int64_t next_ns = event_queue_next_ns(queue);
-        if (next_ns == TICKS_NEVER && lockstep_give_up(engine)) {
+        if (queue->size == 0) {
+            if (!lockstep_give_up(engine))
+                return;
             cursors_run(engine);
             continue;
         }
-        if (next_ns > TICKS_MAX_NS) {
-            engine->has_overflowed = next_ns != TICKS_NEVER;
+        uint32_t timer = event_queue_fire(queue);
+        if (queue->now_ns > TICKS_MAX_NS) {
+            engine->has_overflowed = true;
             return;
         }
-        uint32_t timer = event_queue_fire(queue);
         if (queue->size > TIMERS_THAT_FIT_THE_CACHE)
             look_ahead(engine, &ahead);
         FinishedTransfer finished;
@@ -130,7 +126,8 @@ static void run_events(Engine *engine)
             cursor_wake(engine, (int32_t)timer);
         else if (transfers_fire(engine->transfers, timer, &finished))
             hear_transfer_end(engine, finished);
-        cursors_run(engine);
+        if (engine->runnable_count > 0)
+            cursors_run(engine);
     }
 }
 
