@@ -1,7 +1,7 @@
 /* For the few loops that should work on several numbers at once. */
 #pragma once
 
-enum { BATCH = 8 };
+enum { BATCH = 4 };
 
 /* Its body must have no branches, and no turn may depend on another. */
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): it is a name */

@@ -23,12 +23,11 @@ static double whole_ticks(double ns)
 
 static double latest_clock_ns(const Stretch *stretch)
 {
-    enum { HALF = BATCH / 2 };
-    double latest_ns[HALF] = {0};
+    double latest_ns[BATCH] = {0};
     for (MemberBlock *block = stretch->blocks; block < blocks_end(stretch); block++)
-        for (int i = 0; i < HALF; i++)
-            latest_ns[i] =
-                later(latest_ns[i], later(block->clock_ns[i], block->clock_ns[i + HALF]));
+        FOR_BATCH (i)
+            latest_ns[i] = later(latest_ns[i], block->clock_ns[i]);
+    static_assert(BATCH == 4, "the next line names each");
     return later(later(latest_ns[0], latest_ns[1]), later(latest_ns[2], latest_ns[3]));
 }
 

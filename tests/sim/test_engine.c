@@ -360,7 +360,7 @@ TEST(jitter_has_the_deviation_asked_for)
 
 static void check_batches(const JitterTable *table)
 {
-    const uint64_t keys[BATCH] = {1, 2, 3, 4, 5, 6, 7, 8};
+    const uint64_t keys[BATCH] = {1, 2, 3, 4};
     for (uint64_t first = 0; first < 1000; first++) {
         int64_t work_ns[JITTER_MOST_OPERATIONS];
         double times_ns[JITTER_MOST_OPERATIONS][BATCH];
