@@ -41,9 +41,9 @@ bool legs_recall(const KnownLegs *known, const Connection *connection, Leg legs[
     if (from->seat != known->from_seat || from->port != connection->port ||
         to->seat != known->to_seat || to->port != connection->peer_port)
         return false;
-    legs[0] = from->leg;
-    legs[1] = known->across;
-    legs[2] = to->leg;
+    legs[LEG_OUT] = from->leg;
+    legs[LEG_ACROSS] = known->across;
+    legs[LEG_IN] = to->leg;
     *latency_ns = known->latency_ns;
     return true;
 }
@@ -55,15 +55,15 @@ static uint64_t seat_of(const KnownLegs *known, int32_t member, int32_t port)
                              group->islands[group->island_of[member]].ports[port].nic);
 }
 
-void legs_learn(KnownLegs *known, const Connection *connection, const Route *route,
-                uint32_t first_load)
+bool legs_learn(KnownLegs *known, const Connection *connection, const Route *route,
+                Leg legs[LEG_COUNT])
 {
     if (!joins_two_ports(connection))
-        return;
+        return false;
     uint64_t from_seat = seat_of(known, connection->member, connection->port);
     uint64_t to_seat = seat_of(known, connection->peer, connection->peer_port);
     if (!from_seat || !to_seat)
-        return;
+        return false;
     const uint8_t *kind = topology_links(known->routing).kind;
     uint32_t first = 1;
     while (kind[route->hops.items[first - 1].link] != LINK_NIC)
@@ -71,11 +71,14 @@ void legs_learn(KnownLegs *known, const Connection *connection, const Route *rou
     uint32_t end = first;
     while (kind[route->hops.items[end].link] != LINK_NIC)
         end++;
-    known->senders[connection->member] = (End){from_seat, connection->port, {first_load, first}};
-    known->across = (Leg){first_load + first, end - first};
-    known->receivers[connection->peer] = (End){
-        to_seat, connection->peer_port, {first_load + end, (uint32_t)route->hops.count - end}};
+    Leg whole = legs[0];
+    legs[LEG_OUT] = (Leg){whole.first_load, first};
+    legs[LEG_ACROSS] = known->across = (Leg){whole.first_load + first, end - first};
+    legs[LEG_IN] = (Leg){whole.first_load + end, whole.load_count - end};
+    known->senders[connection->member] = (End){from_seat, connection->port, legs[LEG_OUT]};
+    known->receivers[connection->peer] = (End){to_seat, connection->peer_port, legs[LEG_IN]};
     known->from_seat = from_seat;
     known->to_seat = to_seat;
     known->latency_ns = route->latency_ns;
+    return true;
 }

@@ -13,7 +13,7 @@ typedef struct {
     uint32_t first_load, load_count;
 } Leg;
 
-enum { LEG_COUNT = 3 };
+enum { LEG_OUT, LEG_ACROSS, LEG_IN, LEG_COUNT };
 
 typedef struct KnownLegs KnownLegs;
 
@@ -24,6 +24,6 @@ KnownLegs *legs_create(Pool *pool, const Group *group, const Topology *routing);
 bool legs_recall(const KnownLegs *known, const Connection *connection, Leg legs[LEG_COUNT],
                  double *latency_ns);
 
-/* The route's hops have become the loads from `first_load` on. */
-void legs_learn(KnownLegs *known, const Connection *connection, const Route *route,
-                uint32_t first_load);
+/* The route's loads are all in the first leg. Divides them, and returns true, if it has three. */
+bool legs_learn(KnownLegs *known, const Connection *connection, const Route *route,
+                Leg legs[LEG_COUNT]);

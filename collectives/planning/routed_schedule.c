@@ -227,9 +227,9 @@ static bool load_edge(Builder *builder, const Edge *edge, int32_t lane, PatternE
         keep_if_slowest(builder, routed, share);
     else
         routed->legs[0] = add_loads(builder, share);
-    if (builder->legs)
-        legs_learn(builder->legs, &connection, &builder->workspace->route,
-                   routed->legs[0].first_load);
+    if (builder->legs &&
+        !legs_learn(builder->legs, &connection, &builder->workspace->route, routed->legs))
+        builder->pattern.has_own_ends = false;
     return true;
 }
 
@@ -254,6 +254,8 @@ static bool add_lane(Builder *builder, int32_t lane)
     builder->legs = gains_from_legs(builder)
                         ? legs_create(builder->pool, request->group, request->routing)
                         : NULL;
+    pattern->has_own_ends = builder->legs && lane == 0 && request->group->largest_island == 1 &&
+                            schedule->extra_vertices.count == 0;
     if (!summarises(builder))
         array_reserve(builder->pool, &pattern->edges, schedule->edges.count);
     for (size_t i = 0; i < schedule->edges.count; i++) {

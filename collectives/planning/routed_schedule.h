@@ -75,6 +75,8 @@ typedef struct {
     ARRAY(size_t) lane_ends;
     ARRAY(LinkLoad) edge_loads;      /* here a link is a place in `loads` */
     const double *link_bytes_per_ns; /* likewise */
+    bool
+        has_own_ends; /* all edges have three legs, and no two vertices share an outer leg's link */
     PatternGraph graph;
     uint64_t form; /* a hash of the above: equal for groups that are laid out alike */
 

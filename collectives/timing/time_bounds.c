@@ -86,49 +86,121 @@ static double rings_ns(Pool *pool, const Pattern *pattern, const EdgeTime *times
 }
 
 typedef struct {
+    EdgeTime alone, together;
+} EdgeTimes;
+
+/* Times one edge after another. Start one with the fields up to `slice_count`. */
+typedef struct {
+    const Pacing *pacing;
+    int64_t call_bytes;
+    int64_t slice_count;
+    const PatternEdge *last_timed;
+    EdgeTimes times; /* of that edge */
+    double work_ns;
+    bool has_contention;
+} EdgeTimer;
+
+static void time_anew(EdgeTimer *timer, const PatternEdge *edge)
+{
+    const Pacing *pacing = timer->pacing;
+    double bytes_per_slice = (double)timer->call_bytes / (double)pacing->slice_count;
+    double latency_ns = pacing_latency_ns(pacing, edge);
+    double least_ns = pacing_least_slice_ns(pacing, edge, timer->call_bytes);
+    EdgeTimes times = {{latency_ns, larger(least_ns, edge->own_ns_per_byte * bytes_per_slice)},
+                       {latency_ns, larger(least_ns, edge->ns_per_byte * bytes_per_slice)}};
+    timer->last_timed = edge;
+    timer->times = times;
+    timer->work_ns = larger(timer->work_ns, (double)timer->slice_count * times.together.slice_ns);
+    timer->has_contention |= times.alone.slice_ns != times.together.slice_ns;
+}
+
+static inline const EdgeTimes *time_edge(EdgeTimer *timer, const PatternEdge *edge)
+{
+    if (!timer->last_timed || !pattern_edges_take_as_long(edge, timer->last_timed))
+        time_anew(timer, edge);
+    return &timer->times;
+}
+
+/* The longest, with each edge alone on its links and with all together. */
+typedef struct {
+    double alone_ns, together_ns;
+} Walks;
+
+static Walks ring_walks(Pool *pool, const Pattern *pattern, EdgeTimer *timer)
+{
+    EdgeTime *alone = pool_array(pool, EdgeTime, 2 * pattern->edges.count);
+    EdgeTime *together = alone + pattern->edges.count;
+    for (size_t i = 0; i < pattern->edges.count; i++) {
+        const EdgeTimes *times = time_edge(timer, &pattern->edges.items[i]);
+        alone[i] = times->alone;
+        together[i] = times->together;
+    }
+    int64_t head_start = timer->pacing->head_start;
+    double together_ns = rings_ns(pool, pattern, together, timer->slice_count, head_start);
+    return (Walks){timer->has_contention
+                       ? rings_ns(pool, pattern, alone, timer->slice_count, head_start)
+                       : together_ns,
+                   together_ns};
+}
+
+typedef struct {
     double first_ns;
     double last_ns;
 } Arrivals;
 
 /* The last slice follows the first along some path, and queues behind the rest at one edge of it.
  */
-static double pipeline_ns(Pool *pool, const Pattern *pattern, const EdgeTime *times,
-                          int64_t slice_count)
+static Arrivals pass_on(Arrivals in, const EdgeTime *time, int64_t slice_count)
 {
-    const PatternEdge *edges = pattern->edges.items;
-    Arrivals *at_vertex = pool_array(pool, Arrivals, pattern->vertex_count);
-    ARRAY(Arrivals) of_stage = {0};
-    double longest_ns = 0;
-    for (size_t first = 0, end = 0; first < pattern->edges.count; first = end) {
-        of_stage.count = 0;
-        for (; end < pattern->edges.count && edges[end].stage == edges[first].stage; end++) {
-            Arrivals in = at_vertex[edges[end].from];
-            double queued_ns = in.first_ns + (double)(slice_count - 1) * times[end].slice_ns;
-            array_push(pool, &of_stage,
-                       (Arrivals){in.first_ns + hop_ns(&times[end]),
-                                  larger(in.last_ns, queued_ns) + hop_ns(&times[end])});
-        }
-        for (size_t i = first; i < end; i++) {
-            Arrivals *out = &at_vertex[edges[i].to];
-            *out = (Arrivals){larger(out->first_ns, of_stage.items[i - first].first_ns),
-                              larger(out->last_ns, of_stage.items[i - first].last_ns)};
-            longest_ns = larger(longest_ns, out->last_ns);
-        }
-    }
-    return longest_ns;
+    double queued_ns = in.first_ns + (double)(slice_count - 1) * time->slice_ns;
+    return (Arrivals){in.first_ns + hop_ns(time), larger(in.last_ns, queued_ns) + hop_ns(time)};
 }
 
-static double longest_walk_ns(Pool *pool, const Pattern *pattern, const Pacing *pacing,
-                              const EdgeTime *times, int64_t slice_count)
+static Arrivals later(Arrivals a, Arrivals b)
 {
-    if (pattern->shape == SHAPE_RING)
-        return rings_ns(pool, pattern, times, slice_count, pacing->head_start);
-    if (pattern->shape == SHAPE_PIPELINE)
-        return pipeline_ns(pool, pattern, times, slice_count);
-    double longest_ns = 0;
-    for (size_t i = 0; i < pattern->edges.count; i++)
-        longest_ns = larger(longest_ns, hop_ns(&times[i]));
-    return longest_ns;
+    return (Arrivals){larger(a.first_ns, b.first_ns), larger(a.last_ns, b.last_ns)};
+}
+
+typedef struct {
+    int32_t vertex;
+    Arrivals alone, together;
+} Delivery;
+
+static Walks pipeline_walks(Pool *pool, const Pattern *pattern, EdgeTimer *timer)
+{
+    const PatternEdge *edges = pattern->edges.items;
+    Arrivals *alone = pool_array(pool, Arrivals, 2 * (size_t)pattern->vertex_count);
+    Arrivals *together = alone + pattern->vertex_count;
+    ARRAY(Delivery) of_stage = {0};
+    Walks longest = {0};
+    for (size_t i = 0; i < pattern->edges.count; i++) {
+        const EdgeTimes *times = time_edge(timer, &edges[i]);
+        array_push(
+            pool, &of_stage,
+            (Delivery){edges[i].to,
+                       pass_on(alone[edges[i].from], &times->alone, timer->slice_count),
+                       pass_on(together[edges[i].from], &times->together, timer->slice_count)});
+        bool ends_stage = i + 1 == pattern->edges.count || edges[i + 1].stage != edges[i].stage;
+        while (ends_stage && of_stage.count > 0) {
+            const Delivery *made = &of_stage.items[--of_stage.count];
+            alone[made->vertex] = later(alone[made->vertex], made->alone);
+            together[made->vertex] = later(together[made->vertex], made->together);
+            longest = (Walks){larger(longest.alone_ns, made->alone.last_ns),
+                              larger(longest.together_ns, made->together.last_ns)};
+        }
+    }
+    return longest;
+}
+
+static Walks direct_walks(const Pattern *pattern, EdgeTimer *timer)
+{
+    Walks longest = {0};
+    for (size_t i = 0; i < pattern->edges.count; i++) {
+        const EdgeTimes *times = time_edge(timer, &pattern->edges.items[i]);
+        longest = (Walks){larger(longest.alone_ns, hop_ns(&times->alone)),
+                          larger(longest.together_ns, hop_ns(&times->together))};
+    }
+    return longest;
 }
 
 TimeBounds time_bounds(Pool *pool, const Pattern *pattern, const Pacing *pacing, int64_t call_bytes,
@@ -137,31 +209,10 @@ TimeBounds time_bounds(Pool *pool, const Pattern *pattern, const Pacing *pacing,
     if (pattern->shape == SHAPE_GRAPH)
         return graph_time_bounds(pool, pattern, pacing, call_bytes);
     Pool *scratch = pool_create(pool);
-    double bytes_per_slice = (double)call_bytes / (double)pacing->slice_count;
-    EdgeTime *alone = pool_array(scratch, EdgeTime, 2 * pattern->edges.count);
-    EdgeTime *together = alone + pattern->edges.count;
-    TimeBounds bounds = {0};
-    bool has_contention = false;
-    for (size_t i = 0; i < pattern->edges.count; i++) {
-        const PatternEdge *edge = &pattern->edges.items[i];
-        if (i > 0 && pattern_edges_take_as_long(edge, edge - 1)) {
-            alone[i] = alone[i - 1];
-            together[i] = together[i - 1];
-            continue;
-        }
-        double latency_ns = pacing_latency_ns(pacing, edge);
-        double least_ns = pacing_least_slice_ns(pacing, edge, call_bytes);
-        alone[i] =
-            (EdgeTime){latency_ns, larger(least_ns, edge->own_ns_per_byte * bytes_per_slice)};
-        together[i] = (EdgeTime){latency_ns, larger(least_ns, edge->ns_per_byte * bytes_per_slice)};
-        bounds.work_ns = larger(bounds.work_ns, (double)slice_count * together[i].slice_ns);
-        has_contention |= alone[i].slice_ns != together[i].slice_ns;
-    }
-    bounds.most_ns = longest_walk_ns(scratch, pattern, pacing, together, slice_count);
-    bounds.least_ns =
-        larger(bounds.work_ns, has_contention
-                                   ? longest_walk_ns(scratch, pattern, pacing, alone, slice_count)
-                                   : bounds.most_ns);
+    EdgeTimer timer = {pacing, call_bytes, .slice_count = slice_count};
+    Walks walks = pattern->shape == SHAPE_RING       ? ring_walks(scratch, pattern, &timer)
+                  : pattern->shape == SHAPE_PIPELINE ? pipeline_walks(scratch, pattern, &timer)
+                                                     : direct_walks(pattern, &timer);
     pool_destroy(scratch);
-    return bounds;
+    return (TimeBounds){timer.work_ns, larger(timer.work_ns, walks.alone_ns), walks.together_ns};
 }

@@ -12,49 +12,78 @@ typedef struct {
     double top_rate;
 } Change;
 
-typedef ARRAY(Change) Changes;
+/* A slice's times, as of its start. */
+typedef struct {
+    int64_t stop_ns, arrival_ns;
+    double top_rate;
+} SliceTimes;
 
-static void add_change(Pool *pool, Changes *changes, size_t *latest, Change change)
+typedef struct {
+    int64_t ready_ns;                 /* the earlier stages have delivered */
+    int64_t sending_ns, receiving_ns; /* until when */
+} VertexTimes;
+
+typedef struct {
+    int32_t vertex;
+    int64_t time_ns;
+} Delivery;
+
+typedef struct {
+    Pool *pool;
+    ARRAY(Change) changes;
+    size_t latest_start, latest_stop; /* among those, plus one */
+    bool takes_turns;                 /* no vertex sends two slices at once, or receives two */
+    int64_t last_arrival_ns;
+} Timetable;
+
+static inline void add_change(Timetable *table, size_t *latest, Change change)
 {
-    Change *last = *latest ? &changes->items[*latest - 1] : NULL;
+    Change *last = *latest ? &table->changes.items[*latest - 1] : NULL;
     if (last && last->order == change.order && last->top_rate == change.top_rate) {
         last->end_edge = change.end_edge;
         return;
     }
-    array_push(pool, changes, change);
-    *latest = changes->count;
+    array_push(table->pool, &table->changes, change);
+    *latest = table->changes.count;
 }
 
-/* Gives the last arrival, or a time past the limit. */
-static int64_t list_changes(Pool *pool, const Pattern *pattern, const Pacing *pacing,
-                            int64_t call_bytes, Changes *changes)
+static SliceTimes slice_times(const PatternEdge *edge, const Pacing *pacing, int64_t call_bytes)
+{
+    Flow flow = step_flow(edge, pacing, call_bytes);
+    int64_t stop_ns = work_ticks(flow.slice.work_ns);
+    return (SliceTimes){stop_ns, stop_ns + flow.latency_ns, rate_alone(&flow.slice)};
+}
+
+/* Ends early with a time past the limit. */
+static Timetable make_timetable(Pool *pool, const Pattern *pattern, const Pacing *pacing,
+                                int64_t call_bytes)
 {
     const PatternEdge *edges = pattern->edges.items;
-    int64_t *ready_ns = pool_array(pool, int64_t, pattern->vertex_count);
-    int64_t *arrival_ns = pool_array(pool, int64_t, pattern->edges.count);
-    int64_t last_ns = 0;
-    size_t latest_start = 0;
-    size_t latest_stop = 0;
-    Flow flow = {0};
-    for (uint32_t first = 0, end = 0; first < pattern->edges.count; first = end) {
-        for (; end < pattern->edges.count && edges[end].stage == edges[first].stage; end++) {
-            if (end == 0 || !pattern_edges_take_as_long(&edges[end], &edges[end - 1]))
-                flow = step_flow(&edges[end], pacing, call_bytes);
-            double top_rate = rate_alone(&flow.slice);
-            int64_t start_ns = ready_ns[edges[end].from];
-            int64_t stop_ns = start_ns + work_ticks(flow.slice.work_ns);
-            arrival_ns[end] = stop_ns + flow.latency_ns;
-            last_ns = max_i64(last_ns, arrival_ns[end]);
-            add_change(pool, changes, &latest_start,
-                       (Change){2 * start_ns + 1, end, end + 1, top_rate});
-            add_change(pool, changes, &latest_stop, (Change){2 * stop_ns, end, end + 1, top_rate});
+    VertexTimes *vertices = pool_array(pool, VertexTimes, pattern->vertex_count);
+    ARRAY(Delivery) of_stage = {0};
+    Timetable table = {pool, .takes_turns = true};
+    SliceTimes slice = {0};
+    for (uint32_t i = 0; i < pattern->edges.count && table.last_arrival_ns <= TICKS_MAX_NS; i++) {
+        bool is_new_stage = i > 0 && edges[i].stage != edges[i - 1].stage;
+        while (is_new_stage && of_stage.count > 0) {
+            Delivery made = of_stage.items[--of_stage.count];
+            vertices[made.vertex].ready_ns = max_i64(vertices[made.vertex].ready_ns, made.time_ns);
         }
-        if (last_ns > TICKS_MAX_NS)
-            break;
-        for (uint32_t i = first; i < end; i++)
-            ready_ns[edges[i].to] = max_i64(ready_ns[edges[i].to], arrival_ns[i]);
+        if (i == 0 || !pattern_edges_take_as_long(&edges[i], &edges[i - 1]))
+            slice = slice_times(&edges[i], pacing, call_bytes);
+        VertexTimes *from = &vertices[edges[i].from];
+        VertexTimes *to = &vertices[edges[i].to];
+        int64_t start_ns = from->ready_ns;
+        int64_t stop_ns = start_ns + slice.stop_ns;
+        table.takes_turns &= start_ns >= max_i64(from->sending_ns, to->receiving_ns);
+        from->sending_ns = to->receiving_ns = stop_ns;
+        array_push(pool, &of_stage, (Delivery){edges[i].to, start_ns + slice.arrival_ns});
+        table.last_arrival_ns = max_i64(table.last_arrival_ns, start_ns + slice.arrival_ns);
+        add_change(&table, &table.latest_start,
+                   (Change){2 * start_ns + 1, i, i + 1, slice.top_rate});
+        add_change(&table, &table.latest_stop, (Change){2 * stop_ns, i, i + 1, slice.top_rate});
     }
-    return last_ns;
+    return table;
 }
 
 static int compare_changes(const void *left, const void *right)
@@ -83,18 +112,40 @@ static inline bool add_demand(const Pattern *pattern, LinkRoom *links, Leg leg, 
     return fits;
 }
 
-static bool links_have_room(Pool *pool, const Pattern *pattern, Changes *changes)
+/* One slice alone never asks too much of a link, so outer legs that are used in turn need no
+ * counting. Edges that share the leg between are counted together. */
+static bool apply_change(const Pattern *pattern, LinkRoom *links, const Change *change,
+                         bool counts_ends)
 {
-    LinkRoom *links = pool_array(pool, LinkRoom, pattern->load_count);
+    const PatternEdge *edges = pattern->edges.items;
+    int64_t sign = change->order % 2 ? 1 : -1;
+    int64_t copies = 0;
+    bool fits = true;
+    for (uint32_t i = change->first_edge; i < change->end_edge; i++) {
+        const Leg *legs = edges[i].legs;
+        if (counts_ends)
+            fits = fits && add_demand(pattern, links, legs[LEG_OUT], change->top_rate, sign) &&
+                   add_demand(pattern, links, legs[LEG_IN], change->top_rate, sign);
+        copies += sign;
+        if (i + 1 < change->end_edge &&
+            edges[i + 1].legs[LEG_ACROSS].first_load == legs[LEG_ACROSS].first_load)
+            continue;
+        fits = fits && add_demand(pattern, links, legs[LEG_ACROSS], change->top_rate, copies);
+        copies = 0;
+    }
+    return fits;
+}
+
+static bool links_have_room(const Pattern *pattern, Timetable *table)
+{
+    LinkRoom *links = pool_array(table->pool, LinkRoom, pattern->load_count);
     for (uint32_t i = 0; i < pattern->load_count; i++)
         links[i].capacity = rate_of_link(pattern->link_bytes_per_ns[i]);
-    qsort(changes->items, changes->count, sizeof(Change), compare_changes);
-    for (const Change *change = changes->items; change < array_end(changes); change++)
-        for (uint32_t i = change->first_edge; i < change->end_edge; i++)
-            for (int leg = 0; leg < LEG_COUNT; leg++)
-                if (!add_demand(pattern, links, pattern->edges.items[i].legs[leg], change->top_rate,
-                                change->order % 2 ? 1 : -1))
-                    return false;
+    qsort(table->changes.items, table->changes.count, sizeof(Change), compare_changes);
+    bool counts_ends = !pattern->has_own_ends || !table->takes_turns;
+    for (size_t i = 0; i < table->changes.count; i++)
+        if (!apply_change(pattern, links, &table->changes.items[i], counts_ends))
+            return false;
     return true;
 }
 
@@ -103,10 +154,9 @@ bool unhindered_run(Pool *pool, const Pattern *pattern, const Pacing *pacing, in
 {
     if (pattern->shape != SHAPE_PIPELINE || pacing->head_start > 0)
         return false;
-    Pool *scratch = pool_create(pool);
-    Changes changes = {0};
-    *time_ns = list_changes(scratch, pattern, pacing, call_bytes, &changes);
-    bool holds = *time_ns <= TICKS_MAX_NS && links_have_room(scratch, pattern, &changes);
-    pool_destroy(scratch);
+    Timetable table = make_timetable(pool_create(pool), pattern, pacing, call_bytes);
+    *time_ns = table.last_arrival_ns;
+    bool holds = *time_ns <= TICKS_MAX_NS && links_have_room(pattern, &table);
+    pool_destroy(table.pool);
     return holds;
 }
