@@ -7,6 +7,7 @@
 
 #include <ctype.h>
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
@@ -85,15 +86,22 @@ static bool joins(const int32_t *ends, int32_t one, int32_t other)
            (ends[1] == one && (other == NO_DEVICE || ends[0] == other));
 }
 
+static bool link_joins(const Graph *graph, uint32_t link, int32_t one, int32_t other)
+{
+    return joins((int32_t[]){link_from(graph, link), link_to(graph, link)}, one, other);
+}
+
 /* Takes the cables between two devices or pools; with NO_DEVICE, all those of the first. */
 static void take_cables(Pool *pool, const Graph *graph, int32_t one, int32_t other, int64_t only,
                         Fault *fault)
 {
+    bool names_pool = graph->devices.items[one].is_pool ||
+                      (other != NO_DEVICE && graph->devices.items[other].is_pool);
     int64_t nth = 0;
     for (uint32_t i = 0; i < graph->cables.count; i++) {
         const Cable *cable = &graph->cables.items[i];
-        const int32_t pooled[] = {link_from(graph, cable->link), link_to(graph, cable->link)};
-        if ((joins(cable->ends, one, other) || joins(pooled, one, other)) &&
+        if ((joins(cable->ends, one, other) ||
+             (names_pool && link_joins(graph, cable->link, one, other))) &&
             (only == EVERY_CABLE || nth++ == only))
             array_push(pool, &fault->cables, i);
     }
@@ -140,6 +148,27 @@ static bool find_switch(Pool *pool, const Graph *graph, const char *name, Fault 
     return true;
 }
 
+static int compare_with_cable(const void *link, const void *cable)
+{
+    uint32_t a = *(const uint32_t *)link;
+    uint32_t b = ((const Cable *)cable)->link;
+    return (a > b) - (a < b);
+}
+
+/* Unless a file lists it, a NIC's link is one cable, which was added after those of all earlier
+ * links. A fault's cost then does not grow with the cluster. */
+static void take_nic_cables(Pool *pool, const Topology *topology, uint32_t link, Fault *fault)
+{
+    const Graph *graph = &topology->graph;
+    if (is_listed(&topology->cluster)) {
+        take_cables(pool, graph, link_from(graph, link), link_to(graph, link), EVERY_CABLE, fault);
+        return;
+    }
+    const Cable *cable =
+        bsearch(&link, graph->cables.items, graph->cables.count, sizeof *cable, compare_with_cable);
+    array_push(pool, &fault->cables, (uint32_t)(cable - graph->cables.items));
+}
+
 static bool find_nic(Pool *pool, const Topology *topology, const char *name, Fault *fault,
                      Error *error)
 {
@@ -154,8 +183,7 @@ static bool find_nic(Pool *pool, const Topology *topology, const char *name, Fau
     fault->part =
         text_format(pool, "NIC %d (%s)", number, graph_device_name(pool, graph, nic->device));
     for (int32_t plane = 0; plane < topology->plane_count; plane++)
-        take_cables(pool, graph, nic->device, link_to(graph, nic_link(nic, plane)), EVERY_CABLE,
-                    fault);
+        take_nic_cables(pool, topology, nic_link(nic, plane), fault);
     return true;
 }
 
