@@ -2,6 +2,7 @@
 
 #include "base/quantity.h"
 #include "topology/faults/epochs.h"
+#include "topology/faults/fault.h"
 
 static bool place(Pool *pool, const Cluster *cluster, const TopologyOptions *options,
                   int32_t rank_count, uint64_t seed, PlacedTopology *placed, Error *error)
@@ -17,7 +18,7 @@ static bool place(Pool *pool, const Cluster *cluster, const TopologyOptions *opt
     node_order_align(pool, cluster, rank_count, options->block_ranks, &order);
     if (!node_order_count(&order, cluster, rank_count, &node_count, error))
         return false;
-    placed->healthy = (options->is_for_routes && options->faults.count == 0
+    placed->healthy = (options->is_for_routes && !faults_may_name_cables(&options->faults)
                            ? topology_build_for_routes
                            : topology_build)(pool, cluster, node_count, seed, error);
     return placed->healthy &&

@@ -289,7 +289,7 @@ static bool read_faults(Topology *topology, const Placement *placement, const Te
     return true;
 }
 
-/* The copy can search for ways round dead parts, and grows in its own pool. */
+/* The copy grows in its own pool. */
 static Topology *copy_for_faults(Pool *pool, const Topology *healthy)
 {
     Topology *copy = pool_copy(pool, healthy, 1, sizeof *healthy);
@@ -297,21 +297,31 @@ static Topology *copy_for_faults(Pool *pool, const Topology *healthy)
     copy->warnings = (TextList){0};
     for (size_t i = 0; i < healthy->warnings.count; i++)
         array_push(pool, &copy->warnings, healthy->warnings.items[i]);
-    if (!copy->fabric_links.first)
-        copy->fabric_links = graph_adjacency(pool, &copy->graph, LINKS_FABRIC);
-    if (!copy->local_links.first)
-        copy->local_links = graph_adjacency(pool, &copy->graph, LINKS_LOCAL);
+    copy->lasting = copy;
     return copy;
+}
+
+/* So that routes can search for ways round dead parts. */
+static void list_neighbours(Topology *topology)
+{
+    const Graph *graph = &topology->graph;
+    if (!topology->fabric_links.first)
+        topology->fabric_links = graph_adjacency(graph->pool, graph, LINKS_FABRIC);
+    if (!topology->local_links.first)
+        topology->local_links = graph_adjacency(graph->pool, graph, LINKS_LOCAL);
 }
 
 const Topology *topology_with_faults(Pool *pool, const Topology *healthy, const TextList *texts,
                                      const LinkDownPolicy *policy, const Placement *placement,
                                      Error *error)
 {
-    healthy = topology_with_cables(pool, healthy);
+    if (faults_may_name_cables(texts))
+        healthy = topology_with_cables(pool, healthy);
     Topology *topology = copy_for_faults(pool, healthy);
-    return read_faults(topology, placement, texts, policy, error) &&
-                   cut_into_epochs(topology, healthy, placement, policy->action, error)
-               ? topology
-               : NULL;
+    if (!read_faults(topology, placement, texts, policy, error))
+        return NULL;
+    if (topology->cable_faults.count == 0)
+        return topology;
+    list_neighbours(topology);
+    return cut_into_epochs(topology, healthy, placement, policy->action, error) ? topology : NULL;
 }

@@ -247,6 +247,14 @@ static bool read_node_fault(Pool *pool, const Topology *topology, const char *na
     return read_gpu_effect(value ? "slow" : "hang", value, fault, error);
 }
 
+bool faults_may_name_cables(const TextList *texts)
+{
+    for (size_t i = 0; i < texts->count; i++)
+        if (strncasecmp(texts->items[i], "gpu:", strlen("gpu:")) != 0)
+            return true;
+    return false;
+}
+
 bool fault_read(Pool *pool, const Topology *topology, const char *text, Fault *fault, Error *error)
 {
     *fault = (Fault){.end_ns = TICKS_NEVER};

@@ -23,4 +23,7 @@ static inline bool fault_is_active(const Fault *fault, int64_t time_ns)
     return fault->start_ns <= time_ns && time_ns < fault->end_ns;
 }
 
+/* False if they are all plainly of GPUs. Otherwise reading them takes a topology with cables. */
+bool faults_may_name_cables(const TextList *texts);
+
 bool fault_read(Pool *pool, const Topology *topology, const char *text, Fault *fault, Error *error);
