@@ -73,6 +73,16 @@ static void colour_links(const Refinement *refinement)
         colours[link] = can_fill[link] ? hash_scramble(colours[link]) : 0;
 }
 
+/* `index` has the communicators' colours, before and after. */
+static bool splits_through_ranks(const Refinement *refinement, HashIndex *index)
+{
+    uint32_t count_before = index->count;
+    colour_ranks(refinement);
+    colour_communicators(refinement);
+    return count_colours(index, refinement->colours.of_communicator,
+                         (size_t)refinement->job->communicator_count) > count_before;
+}
+
 /* Ranks and links take their colours from the communicators. So once a round splits no class of
  * communicators, nothing else will split either. */
 Classes colouring_refine(Pool *pool, const SymmetryGraph *graph, Colours colours)
@@ -87,14 +97,15 @@ Classes colouring_refine(Pool *pool, const SymmetryGraph *graph, Colours colours
     Refinement refinement = {job, table, graph, slot_labels, colours};
     HashIndex index = {.pool = scratch};
     colour_communicators(&refinement);
-    uint32_t count = count_colours(&index, colours.of_communicator, communicator_count);
-    for (uint32_t count_before = UINT32_MAX; count != count_before;) {
-        count_before = count;
-        colour_ranks(&refinement);
+    count_colours(&index, colours.of_communicator, communicator_count);
+    for (;;) {
         colour_links(&refinement);
         add_links_to_communicators(&refinement);
-        colour_communicators(&refinement);
-        count = count_colours(&index, colours.of_communicator, communicator_count);
+        if (!splits_through_ranks(&refinement, &index))
+            break;
+        /* A difference travels along a pipeline without the links, which are most of the cost. */
+        while (splits_through_ranks(&refinement, &index))
+            continue;
     }
     Classes classes = {
         numbering_of_colours(pool, &index, colours.of_rank, NULL, (size_t)job->rank_count),
