@@ -99,10 +99,30 @@ static bool keep_timing(void *context, size_t task, void *result)
     return true;
 }
 
+/* Messages between stages are most of a run's events, and jitter takes its symmetry away. */
+static bool is_quick(const Rerun *rerun)
+{
+    return rerun->variant.no_bubble || rerun->variant.no_jitter;
+}
+
+/* So that the threads end together. */
+static void put_quick_ones_last(Reruns *reruns)
+{
+    Rerun **wanted = reruns->wanted.items;
+    for (size_t i = 0, slow_count = 0; i < reruns->wanted.count; i++) {
+        if (is_quick(wanted[i]))
+            continue;
+        Rerun *slow = wanted[i];
+        wanted[i] = wanted[slow_count];
+        wanted[slow_count++] = slow;
+    }
+}
+
 static bool simulate_batch(Batch *batch, OwnTask own_task, Error *error)
 {
     Reruns *reruns = batch->reruns;
     const cs_options *options = reruns->request.options;
+    put_quick_ones_last(reruns);
     ParallelWork work = {
         reruns->wanted.count,
         simulate_one,
