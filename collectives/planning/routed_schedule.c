@@ -133,8 +133,9 @@ static inline void prefetch_later_hop(Builder *builder, size_t hop, uint32_t lin
     __builtin_prefetch(&builder->workspace->numbers.place_of_link[later]);
 }
 
-/* Returns the link's place among the pattern's. */
-static inline uint32_t add_hop(Builder *builder, RouteHop hop, double share)
+/* Returns the link's place among the pattern's. Inlined, as an all-to-all has millions of hops. */
+__attribute__((always_inline)) static inline uint32_t add_hop(Builder *builder, RouteHop hop,
+                                                              double share)
 {
     PatternWorkspace *workspace = builder->workspace;
     uint32_t place = link_number(&workspace->numbers, hop.link);
