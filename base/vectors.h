@@ -1,11 +1,13 @@
 /* For the few loops that should work on several numbers at once. */
 #pragma once
 
+#include <stddef.h>
+
 enum { BATCH = 4 };
 
 /* Its body must have no branches, and no turn may depend on another. */
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): it is a name */
-#define FOR_BATCH(i) _Pragma("omp simd") for (int i = 0; i < BATCH; i++)
+#define FOR_BATCH(i) _Pragma("omp simd") for (size_t i = 0; i < BATCH; i++)
 
 /*
  * A function marked WIDE_VECTORS is built for AVX2, with all that it calls inlined, and may be

@@ -129,7 +129,7 @@ static inline Spot spot_of(uint64_t hash)
     return (Spot){piece * JITTER_TERMS, fraction_of(bits << (64 - PLACE_BITS))};
 }
 
-/* The time by the table, rounded; or -1 if its error leaves that open. */
+/* The time by the table, rounded; or minus the work if its error leaves that open. */
 static inline double estimate_ns(const JitterTable *table, uint64_t first_term, double x,
                                  double work_ns)
 {
@@ -138,61 +138,61 @@ static inline double estimate_ns(const JitterTable *table, uint64_t first_term, 
     double time_ns = work_ns * (low + high * (x * x));
     /* Adding 2^52 leaves no bits for a fraction. */
     double whole_ns = (time_ns + 0x1p52) - 0x1p52;
-    return fabs(time_ns - whole_ns) + work_ns * table->error < 0.5 ? whole_ns : -1;
+    return fabs(time_ns - whole_ns) + work_ns * table->error < 0.5 ? whole_ns : -work_ns;
 }
 
 int64_t jitter_look_up(const JitterTable *table, uint64_t key, uint64_t operation, int64_t work_ns)
 {
     Spot spot = spot_of(hash_mix(key, operation));
     double time_ns = estimate_ns(table, spot.first_term, spot.place, (double)work_ns);
-    return time_ns >= 0 ? (int64_t)time_ns : jitter_apply(&table->jitter, key, operation, work_ns);
+    return time_ns > 0 ? (int64_t)time_ns : jitter_apply(&table->jitter, key, operation, work_ns);
 }
 
 /* In passes, each short enough for the processor to overlap its turns. False if any is open. */
-static bool estimate_batch(const JitterTable *restrict table, const uint64_t *restrict keys,
-                           uint64_t first_operation, const int64_t *work_ns, size_t count,
-                           double (*restrict times_ns)[BATCH])
+static bool estimate_rows(const JitterTable *restrict table, const JitterColumns *restrict columns,
+                          size_t row_count, double *restrict work_ns)
 {
-    uint64_t hashes[JITTER_MOST_OPERATIONS][BATCH];
-    uint64_t first_terms[JITTER_MOST_OPERATIONS][BATCH];
-    double places[JITTER_MOST_OPERATIONS][BATCH];
+    uint64_t hashes[JITTER_MOST_ROWS][BATCH];
+    uint64_t first_terms[JITTER_MOST_ROWS][BATCH];
+    double places[JITTER_MOST_ROWS][BATCH];
     uint64_t signs[BATCH] = {0};
-    for (size_t op = 0; op < count; op++)
+    for (size_t row = 0; row < row_count; row++)
         FOR_BATCH (i)
-            hashes[op][i] = hash_mix(keys[i], first_operation + op);
-    for (size_t op = 0; op < count; op++)
+            hashes[row][i] =
+                hash_mix(columns->keys[i], columns->operations[i] + row * columns->stride);
+    for (size_t row = 0; row < row_count; row++)
         FOR_BATCH (i) {
-            first_terms[op][i] = spot_of(hashes[op][i]).first_term;
-            places[op][i] = spot_of(hashes[op][i]).place;
+            first_terms[row][i] = spot_of(hashes[row][i]).first_term;
+            places[row][i] = spot_of(hashes[row][i]).place;
         }
-    for (size_t op = 0; op < count; op++) {
-        double each_ns = (double)work_ns[op];
+    for (size_t row = 0; row < row_count; row++)
         FOR_BATCH (i) {
-            times_ns[op][i] = estimate_ns(table, first_terms[op][i], places[op][i], each_ns);
-            signs[i] |= bits_of(times_ns[op][i]);
+            work_ns[row * BATCH + i] =
+                estimate_ns(table, first_terms[row][i], places[row][i], work_ns[row * BATCH + i]);
+            signs[i] |= bits_of(work_ns[row * BATCH + i]);
         }
-    }
     for (int i = 1; i < BATCH; i++)
         signs[0] |= signs[i];
     return signs[0] >> 63 == 0;
 }
 
-WIDE_VECTORS static bool estimate_batch_wide(const JitterTable *table, const uint64_t *keys,
-                                             uint64_t first_operation, const int64_t *work_ns,
-                                             size_t count, double (*times_ns)[BATCH])
+WIDE_VECTORS static bool estimate_rows_wide(const JitterTable *table, const JitterColumns *columns,
+                                            size_t row_count, double *work_ns)
 {
-    return estimate_batch(table, keys, first_operation, work_ns, count, times_ns);
+    return estimate_rows(table, columns, row_count, work_ns);
 }
 
-void jitter_look_up_batch(const JitterTable *table, const uint64_t *keys, uint64_t first_operation,
-                          const int64_t *work_ns, size_t count, double (*times_ns)[BATCH])
+void jitter_look_up_rows(const JitterTable *table, const JitterColumns *columns, size_t row_count,
+                         double *work_ns)
 {
-    if ((has_wide_vectors() ? estimate_batch_wide : estimate_batch)(table, keys, first_operation,
-                                                                    work_ns, count, times_ns))
+    if ((has_wide_vectors() ? estimate_rows_wide : estimate_rows)(table, columns, row_count,
+                                                                  work_ns))
         return;
-    for (size_t op = 0; op < count; op++)
-        for (int i = 0; i < BATCH; i++)
-            if (times_ns[op][i] < 0)
-                times_ns[op][i] = (double)jitter_apply(&table->jitter, keys[i],
-                                                       first_operation + op, work_ns[op]);
+    for (size_t row = 0; row < row_count; row++)
+        for (size_t i = 0; i < BATCH; i++)
+            if (work_ns[row * BATCH + i] < 0)
+                work_ns[row * BATCH + i] =
+                    (double)jitter_apply(&table->jitter, columns->keys[i],
+                                         columns->operations[i] + row * columns->stride,
+                                         (int64_t)-work_ns[row * BATCH + i]);
 }

@@ -48,8 +48,15 @@ const JitterTable *jitter_tabulate(Pool *pool, const Jitter *jitter);
 /* Gives what jitter_apply does, to the tick, in a tenth of the time. */
 int64_t jitter_look_up(const JitterTable *table, uint64_t key, uint64_t operation, int64_t work_ns);
 
-enum { JITTER_MOST_OPERATIONS = 32 };
+enum { JITTER_MOST_ROWS = 32 };
 
-/* The same for BATCH ranks and `count` operations in a row, as times_ns[operation][rank]. */
-void jitter_look_up_batch(const JitterTable *table, const uint64_t *keys, uint64_t first_operation,
-                          const int64_t *work_ns, size_t count, double (*times_ns)[BATCH]);
+/* What the draws of a row are for: several ranks, or several operations of one. */
+typedef struct {
+    uint64_t keys[BATCH];
+    uint64_t operations[BATCH]; /* of the first row ... */
+    uint64_t stride;            /* ... and how much higher they are in each next one */
+} JitterColumns;
+
+/* The same for rows of draws, three times as fast again. Replaces each work with its time. */
+void jitter_look_up_rows(const JitterTable *table, const JitterColumns *columns, size_t row_count,
+                         double *work_ns);

@@ -335,30 +335,6 @@ static bool fetch(Engine *engine, Cursor *cursor)
     return true;
 }
 
-/* Most ops only compute. With no call under way and nobody watching, that needs no phases. */
-static void compute_plain_ops(const Engine *engine, Cursor *cursor)
-{
-    if (cursor->open_slots || cursor->started_until_ns > cursor->clock_ns ||
-        !cursor->has_plain_speed || cursor->is_watched)
-        return;
-    const Op *op = cursor->op;
-    const Op *end = cursor->meeting_op ? cursor->meeting_op : cursor->ops_end;
-    int64_t clock_ns = cursor->clock_ns;
-    for (; op != end && op->action == ACTION_NONE && op->delay_ns == 0; op++) {
-        int64_t work_ns = op->compute_ns;
-        if (engine->jitter && work_ns > 0)
-            work_ns =
-                jitter_look_up(engine->jitter, cursor->jitter_key, cursor->compute_count, work_ns);
-        if (clock_ns + work_ns > TICKS_MAX_NS)
-            break;
-        cursor->compute_count += engine->jitter && op->compute_ns > 0;
-        clock_ns += work_ns;
-    }
-    cursor->statistics->computing_ns += clock_ns - cursor->clock_ns;
-    cursor->clock_ns = clock_ns;
-    cursor->op = op;
-}
-
 /* The phases are tried in their usual order, which predicts better than a switch. */
 static void run_until_it_waits(Engine *engine, Cursor *cursor)
 {
@@ -368,7 +344,7 @@ static void run_until_it_waits(Engine *engine, Cursor *cursor)
         if (cursor->phase == PHASE_IDLE && !idle(engine, cursor))
             return;
         if (cursor->phase == PHASE_FETCH && !engine->setup->takes_no_shortcuts)
-            compute_plain_ops(engine, cursor);
+            plain_ops_compute(engine, cursor);
         if (cursor->phase == PHASE_FETCH && !fetch(engine, cursor))
             return;
         if (cursor->phase == PHASE_COMPUTE && !compute(engine, cursor))

@@ -5,6 +5,9 @@
 #include "base/prefetch.h"
 #include "sim/engine.h"
 
+/* Whole ticks up to this are exact in a double, with room to add a few. */
+#define TICKS_EXACT_NS 0x1p50
+
 /* Where a stream is within its op. */
 typedef enum {
     PHASE_FETCH,
@@ -219,6 +222,9 @@ void cursor_wake(Engine *engine, int32_t index);
 void cursors_run(Engine *engine);
 /* To the timeline, for a watched cursor. */
 void cursor_report(const Engine *engine, const Cursor *cursor, Interval interval);
+
+/* plain_ops.c: takes a cursor that is about to fetch past the next ops that only compute. */
+void plain_ops_compute(const Engine *engine, Cursor *cursor);
 
 /* calls.c */
 /* The cursor arrives at its op's blocking call. False, and it sleeps, if the end is not known. */

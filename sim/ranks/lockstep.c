@@ -77,7 +77,7 @@ static void gather(Stretch *stretch, const Meeting *meeting)
             cursor->open_slots ? INFINITY : (double)(cursor->started_until_ns - stretch->origin_ns);
         block->clock_ns[i % BATCH] = (double)(cursor->clock_ns - stretch->origin_ns);
         block->busy_until_ns[i % BATCH] = busy_until_ns;
-        stretch->draws[i / BATCH].keys[i % BATCH] = cursor->jitter_key;
+        stretch->draws[i / BATCH].columns.keys[i % BATCH] = cursor->jitter_key;
         if (busy_until_ns > stretch->busy_until_ns)
             stretch->busy_until_ns = busy_until_ns;
     }

@@ -31,7 +31,7 @@ static double latest_clock_ns(const Stretch *stretch)
     return later(later(latest_ns[0], latest_ns[1]), later(latest_ns[2], latest_ns[3]));
 }
 
-static double covered_ns(const MemberBlock *block, int member, double until_ns)
+static double covered_ns(const MemberBlock *block, size_t member, double until_ns)
 {
     return later(0, sooner(block->busy_until_ns[member], until_ns) - block->clock_ns[member]);
 }
@@ -63,21 +63,27 @@ static void compute_beside_calls(MemberBlock *restrict block, const double *rest
 static void draw_ahead(Stretch *stretch, const Op *op)
 {
     enum { FEW = 4 };
-    int64_t work_ns[JITTER_MOST_OPERATIONS];
-    size_t most = stretch->busy_until_ns == INFINITY ? FEW : JITTER_MOST_OPERATIONS;
+    double work_ns[JITTER_MOST_ROWS];
+    size_t most = stretch->busy_until_ns == INFINITY ? FEW : JITTER_MOST_ROWS;
     size_t count = 0;
     for (; op < stretch->leader->ops_end && count < most; op++) {
-        work_ns[count] = op->compute_ns;
+        work_ns[count] = (double)op->compute_ns;
         count += op->compute_ns > 0;
         if (op->action != ACTION_NONE && op->slot != stretch->slot)
             break;
     }
     stretch->first_drawn = stretch->at.compute_count;
     stretch->drawn_count = count;
-    for (MemberDraws *draws = stretch->draws; draws < stretch->draws + stretch->block_count;
-         draws++)
-        jitter_look_up_batch(stretch->engine->jitter, draws->keys, stretch->first_drawn, work_ns,
-                             count, draws->work_ns);
+    for (size_t block = 0; block < stretch->block_count; block++) {
+        MemberDraws *draws = &stretch->draws[block];
+        draws->columns.stride = 1;
+        FOR_BATCH (i)
+            draws->columns.operations[i] = stretch->first_drawn;
+        for (size_t row = 0; row < count; row++)
+            FOR_BATCH (i)
+                draws->work_ns[row * BATCH + i] = work_ns[row];
+        jitter_look_up_rows(stretch->engine->jitter, &draws->columns, count, draws->work_ns);
+    }
 }
 
 static void compute(Stretch *stretch, const Op *op, bool is_beside_call)
@@ -92,7 +98,7 @@ static void compute(Stretch *stretch, const Op *op, bool is_beside_call)
     FOR_BATCH (i)
         even_ns[i] = (double)op->compute_ns;
     for (size_t i = 0; i < stretch->block_count; i++) {
-        const double *work_ns = has_jitter ? stretch->draws[i].work_ns[draw] : even_ns;
+        const double *work_ns = has_jitter ? &stretch->draws[i].work_ns[draw * BATCH] : even_ns;
         if (is_beside_call || stretch->busy_until_ns > stretch->at.earliest_ns)
             compute_beside_calls(&stretch->blocks[i], work_ns, stretch->leader->shared_slowdown);
         else
@@ -207,11 +213,10 @@ WIDE_VECTORS static void run_ops_wide(Stretch *stretch)
 
 int64_t stretch_run(Stretch *stretch)
 {
-    static const double LONGEST_EXACT_NS = 0x1p50;
     const Op *first = stretch->at.op;
     (has_wide_vectors() ? run_ops_wide : run_ops)(stretch);
     double latest_ns = latest_clock_ns(stretch);
-    if (latest_ns > LONGEST_EXACT_NS) {
+    if (latest_ns > TICKS_EXACT_NS) {
         stretch->at.op = first;
         return TICKS_NEVER;
     }

@@ -22,8 +22,8 @@ struct MemberBlock {
 
 /* The times of a block's next computes, with jitter. */
 struct MemberDraws {
-    uint64_t keys[BATCH];
-    double work_ns[JITTER_MOST_OPERATIONS][BATCH];
+    double work_ns[JITTER_MOST_ROWS * BATCH];
+    JitterColumns columns;
 };
 
 /* What the members have in common. */

@@ -358,21 +358,26 @@ TEST(jitter_has_the_deviation_asked_for)
     assert_within_share(sqrt(squares / DRAWS), 0.3, 0.01);
 }
 
-static void check_batches(const JitterTable *table)
+static void check_rows(const JitterTable *table)
 {
-    const uint64_t keys[BATCH] = {1, 2, 3, 4};
-    for (uint64_t first = 0; first < 1000; first++) {
-        int64_t work_ns[JITTER_MOST_OPERATIONS];
-        double times_ns[JITTER_MOST_OPERATIONS][BATCH];
-        size_t count = 1 + first % JITTER_MOST_OPERATIONS;
-        for (size_t op = 0; op < count; op++)
-            work_ns[op] = 1 + (int64_t)(hash_mix(first, op) >> (30 + first % 33));
-        jitter_look_up_batch(table, keys, first << 8, work_ns, count, times_ns);
-        for (size_t op = 0; op < count; op++)
-            for (int i = 0; i < BATCH; i++)
-                assert_int_equal(
-                    (int64_t)times_ns[op][i],
-                    jitter_apply(&table->jitter, keys[i], (first << 8) + op, work_ns[op]));
+    for (uint64_t turn = 0; turn < 2000; turn++) {
+        JitterColumns columns = {{1, 2, 3, 3}, {turn << 8, 0, 5, 6}, .stride = 1 + turn % 4};
+        double work_ns[JITTER_MOST_ROWS * BATCH];
+        int64_t expected_ns[JITTER_MOST_ROWS][BATCH];
+        size_t row_count = 1 + turn % JITTER_MOST_ROWS;
+        for (size_t row = 0; row < row_count; row++) {
+            for (size_t i = 0; i < BATCH; i++) {
+                int64_t each_ns = (int64_t)(hash_mix(turn, row * BATCH + i) >> (30 + turn % 33));
+                work_ns[row * BATCH + i] = (double)each_ns;
+                expected_ns[row][i] =
+                    jitter_apply(&table->jitter, columns.keys[i],
+                                 columns.operations[i] + row * columns.stride, each_ns);
+            }
+        }
+        jitter_look_up_rows(table, &columns, row_count, work_ns);
+        for (size_t row = 0; row < row_count; row++)
+            for (size_t i = 0; i < BATCH; i++)
+                assert_int_equal((int64_t)work_ns[row * BATCH + i], expected_ns[row][i]);
     }
 }
 
@@ -388,7 +393,7 @@ TEST(the_table_of_jitter_gives_the_ticks_of_the_formula)
             assert_int_equal(jitter_look_up(table, i, draw, work_ns), time_ns);
             assert_true(time_ns >= (int64_t)((double)work_ns * table->least_factor));
         }
-        check_batches(table);
+        check_rows(table);
     }
 }
 
