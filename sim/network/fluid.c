@@ -23,6 +23,8 @@ static double stop(void *state, uint32_t flow)
 static SliceNews fire(void *state, uint32_t timer)
 {
     const BackendSetup *setup = state;
+    if (!sharing_fire(setup->sharing, timer - setup->first_timer))
+        return (SliceNews){.kind = SLICE_NO_NEWS};
     sharing_stop(setup->sharing, timer - setup->first_timer);
     return (SliceNews){.kind = SLICE_SENT, .flow = timer - setup->first_timer};
 }

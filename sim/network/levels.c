@@ -1,171 +1,256 @@
 /*
  * Progressive filling (max_min.h) of one pipe, or of one bundle and its pipes, while all the others
  * keep their levels. A level only rises when slower users stop, so all the users below the lowest
- * level can be stopped at once, and a few passes are enough.
+ * level can be stopped at once.
+ *
+ * Mostly the same users stop as the last time, so a filling resumes from there. Whichever users are
+ * taken to have stopped, sharing the rest of the capacity among the others gives a rate that is no
+ * higher than the level. The stopped users below that rate are rightly stopped, and any others are
+ * woken. The filling has then reached a state that it would also have reached from zero.
  */
+#include "base/prefetch.h"
 #include "sim/network/sharing_state.h"
 
 #include <math.h>
 
-/* Leaves as much room again, for stop_slower. */
-static void begin(Sharing *sharing, size_t most_contenders)
+/* What the user could have, but for this pipe. */
+static double most_rate_in(const Crowd *crowd, const PipeUser *user)
 {
-    sharing->fillings.count = sharing->contenders.count = 0;
-    while (sharing->contenders.capacity <= 2 * most_contenders)
-        sharing->contenders.items = pool_grow(sharing->pool, sharing->contenders.items,
-                                              &sharing->contenders.capacity, sizeof(Contender));
+    return user->contender->bottleneck == crowd ? user->contender->top_rate
+                                                : user->contender->next_rate;
 }
 
-static inline void add_filling(Sharing *sharing, uint32_t index, int64_t bundle_demand)
+static int64_t taken_at(const PipeUser *user, double rate)
 {
-    const Pipe *pipe = &sharing->pipes[index];
-    Contender *contenders = sharing->contenders.items + sharing->contenders.count;
+    return max_min_taken(user->copies, user->demand, rate / user->contender->top_rate);
+}
+
+/* No less than the user takes, stopped or rising, at up to this rate. */
+static double carried_at(const PipeUser *user, double rate)
+{
+    return rate * (double)user->weight / WEIGHT_UNIT;
+}
+
+/* Counts the users anew, and takes those to have stopped that did so the last time. */
+static void resume(Crowd *crowd)
+{
+    const Pipe *pipe = crowd->pipe;
+    const PipeUser *user = crowd->users;
     int64_t weight = 0;
     double slowest = INFINITY;
-    for (uint32_t i = 0; i < pipe->user_count; i++) {
-        const Activity *activity = &sharing->activities[pipe->users[i].activity];
-        contenders[i] = (Contender){most_rate_on(activity, index), &pipe->users[i]};
-        weight += pipe->users[i].weight;
-        slowest = contenders[i].most_rate < slowest ? contenders[i].most_rate : slowest;
+    for (; user < crowd->users + crowd->rising_count; user++) {
+        prefetch_lines((const char *)user->contender + CACHE_LINE_BYTES,
+                       USUAL_CONTENDER_BYTES - CACHE_LINE_BYTES);
+        weight += user->weight;
+        slowest = lesser(slowest, most_rate_in(crowd, user));
     }
-    sharing->contenders.count += pipe->user_count;
-    array_push(sharing->pool, &sharing->fillings,
-               (Filling){index, pipe->user_count, pipe->user_count,
-                         pipe->demand + bundle_demand > pipe->capacity, contenders, pipe->capacity,
-                         weight, slowest, INFINITY});
+    int64_t spare = pipe->capacity;
+    double room = safe_capacity(pipe);
+    double fastest = 0;
+    for (; user < crowd->users + crowd->user_count; user++) {
+        double rate = user->contender->next_rate;
+        spare -= taken_at(user, rate);
+        room -= carried_at(user, rate);
+        fastest = greater(fastest, rate);
+    }
+    crowd->filling = (Filling){.spare = spare,
+                               .weight = weight,
+                               .unasked = pipe->capacity - pipe->demand,
+                               .room = room,
+                               .slowest = slowest,
+                               .fastest = fastest,
+                               .level = INFINITY,
+                               .rising_count = crowd->rising_count};
 }
 
-static int64_t taken_at(const Sharing *sharing, const PipeUser *user, double rate)
+static void wake(Crowd *crowd, double least_rate)
 {
-    return max_min_taken(user->copies, user->demand,
-                         rate / sharing->activities[user->activity].top_rate);
+    Filling *filling = &crowd->filling;
+    filling->fastest = 0;
+    for (uint32_t i = crowd->rising_count; i < crowd->user_count; i++) {
+        const PipeUser *user = &crowd->users[i];
+        double rate = user->contender->next_rate;
+        if (rate < least_rate) {
+            filling->fastest = greater(filling->fastest, rate);
+            continue;
+        }
+        filling->spare += taken_at(user, rate);
+        filling->room += carried_at(user, rate);
+        filling->weight += user->weight;
+        filling->slowest = lesser(filling->slowest, rate);
+        swap_users(crowd, i, crowd->rising_count++);
+    }
+    filling->rising_count = crowd->rising_count;
+}
+
+/* Lets the stopped users rise again that have this rate or more. */
+static inline void wake_faster(Crowd *crowd, double least_rate)
+{
+    if (crowd->filling.fastest >= least_rate)
+        wake(crowd, least_rate);
+}
+
+static bool stop(Crowd *crowd, double level)
+{
+    Filling *filling = &crowd->filling;
+    uint32_t before = filling->rising_count;
+    filling->slowest = INFINITY;
+    for (uint32_t i = before; i-- > 0;) {
+        const PipeUser *user = &crowd->users[i];
+        double rate = most_rate_in(crowd, user);
+        if (rate >= level) {
+            filling->slowest = lesser(filling->slowest, rate);
+            continue;
+        }
+        filling->spare -= taken_at(user, rate);
+        filling->room -= carried_at(user, rate);
+        filling->weight -= user->weight;
+        filling->fastest = greater(filling->fastest, rate);
+        swap_users(crowd, i, --filling->rising_count);
+    }
+    return filling->rising_count < before;
 }
 
 /* Stops the users that cannot reach the level. False if there are none. */
-static inline bool stop_slower(const Sharing *sharing, Filling *filling, double level)
+static inline bool stop_slower(Crowd *crowd, double level)
 {
-    if (filling->slowest >= level)
-        return false;
-    Contender *contenders = filling->contenders;
-    Contender *stopped = sharing->contenders.items + sharing->contenders.count;
-    uint32_t before = filling->rising_count;
-    uint32_t rising = 0;
-    /* A partition with no branch, since none could be predicted. */
-    for (uint32_t i = 0; i < before; i++) {
-        bool rises = contenders[i].most_rate >= level;
-        stopped[i - rising] = contenders[i];
-        contenders[rising] = contenders[i];
-        rising += rises;
-    }
-    for (uint32_t i = 0; i < before - rising; i++) {
-        filling->spare -= taken_at(sharing, stopped[i].user, stopped[i].most_rate);
-        filling->weight -= stopped[i].user->weight;
-        contenders[rising + i] = stopped[i];
-    }
-    filling->rising_count = rising;
-    filling->slowest = level;
-    return rising < before;
+    return crowd->filling.slowest < level && stop(crowd, level);
 }
 
-/* Raises a pipe's own users, once those of its bundle have stopped and taken their part. */
-static void fill_alone(const Sharing *sharing, Filling *filling, int64_t taken_by_bundle)
+/* What a bundle's users add to each of its pipes. */
+typedef struct {
+    int64_t demand;
+    int64_t taken;  /* by those that have stopped */
+    double carried; /* a little more than that, and than it was while they rose */
+    double fastest; /* of those */
+    int64_t weight; /* of the others */
+} Overlay;
+
+static Overlay overlay_of(const Crowd *bundle)
+{
+    const Filling *filling = &bundle->filling;
+    return (Overlay){bundle->pipe->demand, bundle->pipe->capacity - filling->spare,
+                     safe_capacity(bundle->pipe) - filling->room, filling->fastest,
+                     filling->weight};
+}
+
+/* At which the pipe fills, if no more users stop. */
+static inline double filling_rate(const Filling *filling, const Overlay *overlay)
+{
+    int64_t weight = filling->weight + overlay->weight;
+    return overlay->demand > filling->unasked && weight > 0
+               ? max_min_filling_rate(filling->spare - overlay->taken, weight)
+               : INFINITY;
+}
+
+/* Up to which it cannot fill, whether or not the stopped users are rightly stopped. */
+static double safe_rate(const Filling *filling, const Overlay *overlay)
+{
+    return overlay->demand > filling->unasked ? (filling->room - overlay->carried) * WEIGHT_UNIT /
+                                                    (double)(filling->weight + overlay->weight + 1)
+                                              : INFINITY;
+}
+
+/* Raises a pipe's own users, once those of its bundle have all stopped. */
+static inline void fill_alone(Crowd *crowd, int64_t bundle_demand, int64_t taken_by_bundle)
 {
     do
-        filling->level =
-            filling->is_contended && filling->rising_count > 0
-                ? max_min_filling_rate(filling->spare - taken_by_bundle, filling->weight)
-                : INFINITY;
-    while (filling->level < INFINITY && stop_slower(sharing, filling, filling->level));
+        crowd->filling.level =
+            filling_rate(&crowd->filling, &(Overlay){bundle_demand, .taken = taken_by_bundle});
+    while (stop_slower(crowd, crowd->filling.level));
+}
+
+static void resume_together(Crowd *crowd, Crowd *const *parts, size_t count)
+{
+    resume(crowd);
+    Overlay overlay = overlay_of(crowd);
+    double lowest = safe_rate(&crowd->filling, &(Overlay){0});
+    for (size_t i = 0; i < count; i++) {
+        if (parts[i]->alarm != ALARM_WATCHED) {
+            parts[i]->alarm = ALARM_WATCHED;
+            resume(parts[i]);
+        }
+        double safe = safe_rate(&parts[i]->filling, &overlay);
+        wake_faster(parts[i], safe);
+        lowest = lesser(lowest, safe);
+    }
+    wake_faster(crowd, lowest);
 }
 
 /* Raises all users together, until the first pipe fills or the bundle's users have all stopped. */
-static void fill_together(Sharing *sharing, int64_t bundle_capacity)
+static double fill_together(Crowd *crowd, Crowd *const *parts, size_t count)
 {
-    Filling *bundle = sharing->fillings.items;
-    Filling *end = bundle + sharing->fillings.count;
-    for (bool any_stopped = true; any_stopped;) {
-        if (bundle->rising_count == 0) {
-            bundle->level = INFINITY;
-            return;
+    while (crowd->filling.rising_count > 0) {
+        Overlay overlay = overlay_of(crowd);
+        double lowest = filling_rate(&crowd->filling, &(Overlay){0});
+        double slowest = INFINITY;
+        for (size_t i = 0; i < count; i++) {
+            Filling *filling = &parts[i]->filling;
+            filling->level = filling_rate(filling, &overlay);
+            lowest = lesser(lowest, filling->level);
+            slowest = lesser(slowest, filling->slowest);
         }
-        int64_t taken = bundle_capacity - bundle->spare;
-        double lowest =
-            bundle->is_contended ? max_min_filling_rate(bundle->spare, bundle->weight) : INFINITY;
-        for (Filling *pipe = bundle + 1; pipe < end; pipe++) {
-            if (pipe->is_contended)
-                pipe->level =
-                    max_min_filling_rate(pipe->spare - taken, pipe->weight + bundle->weight);
-            lowest = pipe->level < lowest ? pipe->level : lowest;
-        }
-        bundle->level = lowest;
-        if (lowest == INFINITY) {
-            stop_slower(sharing, bundle, lowest);
-            return;
-        }
-        any_stopped = stop_slower(sharing, bundle, lowest);
-        for (Filling *pipe = bundle + 1; pipe < end; pipe++)
-            any_stopped |= stop_slower(sharing, pipe, lowest);
+        bool any_stopped = stop_slower(crowd, lowest);
+        for (size_t i = 0; slowest < lowest && i < count; i++)
+            any_stopped |= stop_slower(parts[i], lowest);
+        if (!any_stopped)
+            return lowest;
     }
+    return INFINITY;
 }
 
-static void fill_bundle(Sharing *sharing, int64_t capacity)
+/* They are about to be moved. Few pipes of a bundle have more. */
+static void prefetch_first_users(const Crowd *crowd)
 {
-    fill_together(sharing, capacity);
-    const Filling *own = sharing->fillings.items;
-    int64_t taken = capacity - own->spare;
-    for (uint32_t i = 0; i < own->rising_count; i++)
-        taken += taken_at(sharing, own->contenders[i].user, own->level);
-    for (Filling *pipe = sharing->fillings.items + 1; pipe < own + sharing->fillings.count; pipe++)
-        if (own->level == INFINITY || pipe->level > own->level)
-            fill_alone(sharing, pipe, taken);
+    prefetch_lines(crowd->users[0].contender, 1);
+    prefetch_lines(crowd->users[crowd->user_count > 1].contender, 1);
 }
 
-bool levels_find_for_pipe(Sharing *sharing, uint32_t index)
+void levels_find_for_bundle(const Sharing *sharing, Crowd *crowd)
 {
-    const Pipe *pipe = &sharing->pipes[index];
-    const Pipe *bundle = bundle_of(sharing, pipe);
-    begin(sharing, pipe->user_count + (bundle ? bundle->user_count : 0));
-    if (!bundle || bundle->user_count == 0) {
-        add_filling(sharing, index, 0);
-        fill_alone(sharing, sharing->fillings.items, 0);
+    Bundle *bundle = as_bundle(sharing, crowd);
+    Crowd *const *parts = bundle->watched.items;
+    size_t count = bundle->watched.count;
+    resume_together(crowd, parts, count);
+    double level = crowd->filling.level = fill_together(crowd, parts, count);
+    int64_t taken = crowd->pipe->capacity - crowd->filling.spare;
+    for (uint32_t i = 0; i < crowd->filling.rising_count; i++)
+        taken += taken_at(&crowd->users[i], level);
+    uint32_t holder_count = 0;
+    for (size_t i = 0; i < count; i++) {
+        Filling *filling = &parts[i]->filling;
+        prefetch_first_users(parts[i]);
+        filling->holds_bundle = filling->level == level && level < INFINITY;
+        holder_count += filling->holds_bundle;
+        if (!filling->holds_bundle)
+            fill_alone(parts[i], crowd->pipe->demand, taken);
+    }
+    bundle->taken = taken;
+    bundle->holder_count = holder_count;
+}
+
+bool levels_find_for_pipe(const Sharing *sharing, Crowd *crowd)
+{
+    Filling *own = &crowd->filling;
+    resume(crowd);
+    if (!is_in_use(crowd->bundle)) {
+        wake_faster(crowd, safe_rate(own, &(Overlay){0}));
+        fill_alone(crowd, 0, 0);
         return true;
     }
-    add_filling(sharing, pipe->bundle, 0);
-    add_filling(sharing, index, bundle->demand);
-    Filling *own = sharing->fillings.items;
-    double fastest = own->slowest = 0;
-    for (Contender *each = own->contenders; each < own->contenders + own->count; each++) {
-        each->most_rate = sharing->activities[each->user->activity].next_rate;
-        fastest = each->most_rate > fastest ? each->most_rate : fastest;
+    Overlay overlay = overlay_of(crowd->bundle);
+    double level = crowd->bundle->filling.level;
+    wake_faster(crowd, level < INFINITY ? level : safe_rate(own, &overlay));
+    if (level < INFINITY) {
+        stop_slower(crowd, level);
+        own->level = filling_rate(own, &overlay);
+        if (own->level < level)
+            return false;
+        own->holds_bundle = own->level == level;
     }
-    fill_bundle(sharing, bundle->capacity);
-    return fastest <= own->level;
-}
-
-static bool holds_own_users(const Sharing *sharing, uint32_t index)
-{
-    const Pipe *bundle = &sharing->pipes[index];
-    bool holds = false;
-    for (uint32_t i = 0; i < bundle->user_count; i++)
-        holds |= sharing->activities[bundle->users[i].activity].bottleneck == index;
-    return holds;
-}
-
-void levels_find_for_bundle(Sharing *sharing, uint32_t index)
-{
-    const Pipe *bundle = &sharing->pipes[index];
-    const Indices *busy = &sharing->bundles[index].busy;
-    size_t user_count = bundle->user_count;
-    for (size_t i = 0; i < busy->count; i++)
-        user_count += sharing->pipes[busy->items[i]].user_count;
-    begin(sharing, user_count);
-    add_filling(sharing, index, 0);
-    /* A pipe with room to spare matters only if the bundle's users may speed up. */
-    bool takes_all = holds_own_users(sharing, index);
-    for (size_t i = 0; i < busy->count; i++) {
-        const Pipe *pipe = &sharing->pipes[busy->items[i]];
-        if (takes_all || pipe->level > 0 || may_be_overfull(pipe, bundle))
-            add_filling(sharing, busy->items[i], bundle->demand);
-    }
-    fill_bundle(sharing, bundle->capacity);
+    if (safe_rate(own, &overlay) <= greater(own->fastest, overlay.fastest))
+        return false;
+    if (!own->holds_bundle)
+        fill_alone(crowd, overlay.demand, as_bundle(sharing, crowd->bundle)->taken);
+    return true;
 }

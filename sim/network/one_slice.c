@@ -67,6 +67,8 @@ bool one_slice_fire(Transfers *transfers, uint32_t flow, FinishedTransfer *finis
         sharing_start(transfers->sharing, flow, &kept->traffic, 1);
         return false;
     }
+    if (!sharing_fire(transfers->sharing, flow))
+        return false;
     sharing_stop(transfers->sharing, flow);
     *finished = (FinishedTransfer){(int32_t)flow, now_ns + kept->tail_ns};
     kept->phase = ONE_SLICE_IDLE;

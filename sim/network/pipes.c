@@ -159,13 +159,6 @@ static uint32_t put_first(Sharing *sharing, uint32_t pipe, uint32_t link)
     return next;
 }
 
-/* Each on a cache line of its own. */
-static Pipe *allocate_pipes(Pool *pool, uint32_t count)
-{
-    char *bytes = pool_allocate(pool, (size_t)count + 1, sizeof(Pipe));
-    return (Pipe *)(bytes + -(uintptr_t)bytes % CACHE_LINE_BYTES);
-}
-
 void pipes_create(Sharing *sharing)
 {
     Pool *scratch = pool_create(sharing->pool);
@@ -176,13 +169,22 @@ void pipes_create(Sharing *sharing)
     uint32_t *bundle_of = pool_array(scratch, uint32_t, count);
     uint32_t bundle_count = number_bundles(sharing, scratch, bundle_of, count);
     sharing->pipe_count = bundle_count + count;
-    sharing->pipes = allocate_pipes(sharing->pool, sharing->pipe_count);
+    sharing->bundle_count = bundle_count;
+    sharing->pipes = pool_array_in_lines(sharing->pool, Pipe, sharing->pipe_count);
     sharing->first_link = pool_array(sharing->pool, uint32_t, sharing->pipe_count);
     sharing->bundles = pool_array(sharing->pool, Bundle, bundle_count);
-    for (uint32_t i = 0; i < sharing->pipe_count; i++)
-        sharing->pipes[i] =
-            (Pipe){.is_bundle = i < bundle_count,
-                   .bundle = i < bundle_count ? NO_PIPE : bundle_of[i - bundle_count]};
+    sharing->crowds = pool_array_in_lines(sharing->pool, Crowd, sharing->pipe_count + 1);
+    sharing->crowd_count = bundle_count + 1;
+    for (uint32_t i = 0; i < bundle_count; i++) {
+        sharing->pipes[i] = (Pipe){.bundle = NO_PIPE, .crowd = i + 1};
+        Crowd *crowd = &sharing->crowds[i + 1];
+        *crowd = (Crowd){.pipe = &sharing->pipes[i],
+                         .users = crowd->first_users,
+                         .room_log2 = 1,
+                         .is_bundle = true};
+    }
+    for (uint32_t i = 0; i < count; i++)
+        sharing->pipes[bundle_count + i].bundle = bundle_of[i];
     for (uint32_t i = 0; i < sharing->link_count; i++) {
         SharedLink *link = &sharing->links[i];
         link->pipe += bundle_count;
@@ -199,7 +201,7 @@ static int64_t least_capacity(const Sharing *sharing, uint32_t pipe)
     for (uint32_t next = sharing->first_link[pipe]; next;) {
         const SharedLink *link = &sharing->links[next - 1];
         least = min_i64(least, link->capacity);
-        next = sharing->pipes[pipe].is_bundle ? link->next_in_bundle : link->next_in_pipe;
+        next = pipe < sharing->bundle_count ? link->next_in_bundle : link->next_in_pipe;
     }
     return least;
 }
@@ -219,20 +221,23 @@ static void make_loads(Sharing *sharing, Activity *activity, bool uses_bundles)
     uint32_t count = 0;
     for (uint32_t i = 0; i < traffic->load_count; i++)
         count += pipe_of_load(sharing, &traffic->loads[i], uses_bundles) != NO_PIPE;
-    if (count > activity->load_room || !activity->loads) {
-        activity->load_room = (uint32_t)max_i64(count, 2 * (int64_t)activity->load_room);
-        activity->loads = pool_array(sharing->pool, PipeLoad, activity->load_room);
+    if (!activity->loads || count > activity->loads->room) {
+        uint32_t room =
+            (uint32_t)max_i64(count, activity->loads ? 2 * (int64_t)activity->loads->room : 0);
+        activity->loads =
+            pool_allocate(sharing->pool, 1, sizeof(PipeLoads) + room * sizeof(PipeLoad));
+        activity->loads->room = room;
     }
     activity->load_count = 0;
     for (uint32_t i = 0; i < traffic->load_count; i++) {
         const LinkLoad *load = &traffic->loads[i];
         uint32_t pipe = pipe_of_load(sharing, load, uses_bundles);
         if (pipe != NO_PIPE)
-            activity->loads[activity->load_count++] =
-                (PipeLoad){pipe, .copies = load->copies, .connections = load->connections};
+            activity->loads->items[activity->load_count++] =
+                (PipeLoad){pipe, load->copies, load->connections};
     }
     bool can_be_kept = sharing->has_fixed_loads && uses_bundles == activity->is_bundled;
-    activity->link_loads = can_be_kept ? traffic->loads : NULL;
+    activity->loads->made_from = can_be_kept ? traffic->loads : NULL;
 }
 
 /* Demands are clamped to each link's capacity, so a load that asks for more than its bundle has
@@ -240,9 +245,10 @@ static void make_loads(Sharing *sharing, Activity *activity, bool uses_bundles)
 static bool fits_its_bundles(const Sharing *sharing, const Activity *activity)
 {
     for (uint32_t i = 0; i < activity->load_count; i++) {
-        const Pipe *pipe = &sharing->pipes[activity->loads[i].pipe];
-        if (pipe->is_bundle &&
-            activity->top_rate * activity->loads[i].connections >= (double)(pipe->capacity + 1))
+        const PipeLoad *load = &activity->loads->items[i];
+        if (load->pipe < sharing->bundle_count &&
+            activity->top_rate * load->connections >=
+                (double)(sharing->pipes[load->pipe].capacity + 1))
             return false;
     }
     return true;
@@ -253,9 +259,9 @@ void pipes_find_loads(Sharing *sharing, Activity *activity)
     while (sharing->stale.count > 0) {
         uint32_t pipe = sharing->stale.items[--sharing->stale.count];
         sharing->pipes[pipe].capacity = least_capacity(sharing, pipe);
-        sharing->pipes[pipe].is_stale = false;
     }
-    if (!activity->link_loads || activity->link_loads != activity->traffic->loads)
+    const LinkLoad *made_from = activity->loads ? activity->loads->made_from : NULL;
+    if (!made_from || made_from != activity->traffic->loads)
         make_loads(sharing, activity, activity->is_bundled);
     if (activity->is_bundled && !fits_its_bundles(sharing, activity))
         make_loads(sharing, activity, false);

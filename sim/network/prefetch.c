@@ -24,7 +24,7 @@ int32_t transfers_prefetch_first(const Transfers *transfers, uint32_t timer)
     int32_t communicator = communicator_of_timer(transfers, timer);
     if (communicator != NO_COMMUNICATOR) {
         prefetch_lines(&transfers->one_slice[communicator], sizeof(OneSlice));
-        prefetch(&transfers->sharing->activities[communicator]);
+        prefetch_lines(&transfers->sharing->activities[communicator], sizeof(Activity));
     }
     return communicator;
 }
@@ -35,8 +35,11 @@ int32_t transfers_prefetch_second(const Transfers *transfers, uint32_t timer)
     if (communicator == NO_COMMUNICATOR)
         return NO_COMMUNICATOR;
     const Activity *activity = &transfers->sharing->activities[communicator];
+    if (activity->contender)
+        prefetch_lines(activity->contender, USUAL_CONTENDER_BYTES);
     prefetch_bytes(activity->loads,
-                   (size_t)min_i64(activity->load_count, MOST_LOADS) * sizeof(PipeLoad));
+                   sizeof(PipeLoads) +
+                       (size_t)min_i64(activity->load_count, MOST_LOADS) * sizeof(PipeLoad));
     return if_ending(transfers, communicator);
 }
 
@@ -47,6 +50,9 @@ int32_t transfers_prefetch_third(const Transfers *transfers, uint32_t timer)
         return NO_COMMUNICATOR;
     const Activity *activity = &transfers->sharing->activities[communicator];
     for (uint32_t load = 0; load < activity->load_count && load < MOST_LOADS; load++)
-        prefetch_lines(&transfers->sharing->pipes[activity->loads[load].pipe], sizeof(Pipe));
+        prefetch_lines(&transfers->sharing->pipes[activity->loads->items[load].pipe], sizeof(Pipe));
+    const Contender *contender = activity->contender;
+    for (uint32_t i = 0; contender && i < contender->listed_count && i < MOST_LOADS; i++)
+        prefetch_lines(&transfers->sharing->crowds[contender->listed[i].crowd], sizeof(Crowd));
     return if_ending(transfers, communicator);
 }

@@ -1,3 +1,4 @@
+#include "base/prefetch.h"
 #include "sim/network/sharing_state.h"
 
 #include <assert.h>
@@ -8,13 +9,14 @@ Sharing *sharing_create(Pool *pool, uint32_t link_count, uint32_t activity_count
     Sharing *sharing = pool_new(pool, Sharing);
     *sharing = (Sharing){.pool = pool,
                          .queue = queue,
-                         .adopting = NO_PIPE,
                          .first_timer = first_timer,
                          .link_count = link_count,
                          .activity_count = activity_count,
                          .links = pool_array(pool, SharedLink, link_count),
-                         .activities = pool_array(pool, Activity, activity_count),
-                         .first_user = pool_array(pool, size_t, link_count + 1)};
+                         .activities = pool_array_in_lines(pool, Activity, activity_count),
+                         .blocks.pool = pool,
+                         .first_user = pool_array(pool, size_t, link_count + 1),
+                         .moved.items = pool_array(pool, uint32_t, (size_t)activity_count + 1)};
     return sharing;
 }
 
@@ -72,9 +74,9 @@ void sharing_set_capacity(Sharing *sharing, uint32_t link, double bytes_per_ns)
     sharing->links[link].capacity = rate_of_link(bytes_per_ns);
     for (uint32_t i = sharing->links[link].pipe; i != NO_PIPE; i = sharing->pipes[i].bundle) {
         assert(sharing->pipes[i].demand == 0);
-        if (!sharing->pipes[i].is_stale)
+        if (sharing->pipes[i].capacity != STALE_CAPACITY)
             array_push(sharing->pool, &sharing->stale, i);
-        sharing->pipes[i].is_stale = true;
+        sharing->pipes[i].capacity = STALE_CAPACITY;
     }
 }
 
@@ -97,6 +99,7 @@ void sharing_start(Sharing *sharing, uint32_t activity, const Traffic *traffic, 
     started->traffic = traffic;
     started->top_rate = rate_alone(traffic);
     started->rate = 0;
+    started->timer_moves = 0;
     started->work_left_ns = traffic->work_ns * share_left;
     pipes_find_loads(sharing, started);
     users_add(sharing, activity);
@@ -155,9 +158,46 @@ double sharing_stop(Sharing *sharing, uint32_t activity)
     return stopped->work_left_ns / traffic->work_ns;
 }
 
+static int64_t end_ns_of(const Activity *activity)
+{
+    return activity->updated_ns +
+           work_ticks(activity->work_left_ns / (activity->rate / activity->top_rate));
+}
+
+/* Under contention, an activity changes its rate hundreds of times. Once moving its timer has cost
+ * about as much as an event, the timer is therefore left early, and moved only if it would be late.
+ */
+enum { MOST_EXACT_MOVES = 8, EARLY_BY_ONE_IN = 4 };
+
+static inline void move_timer(Sharing *sharing, uint32_t activity)
+{
+    Activity *running = &sharing->activities[activity];
+    int64_t end_ns = end_ns_of(running);
+    if (running->timer_moves == MOST_EXACT_MOVES) {
+        if (end_ns >= running->contender->timer_ns)
+            return;
+        end_ns -= (end_ns - running->updated_ns) / EARLY_BY_ONE_IN;
+    } else {
+        running->timer_moves++;
+    }
+    if (running->contender)
+        running->contender->timer_ns = end_ns;
+    event_queue_set(sharing->queue, sharing->first_timer + activity, end_ns);
+}
+
+bool sharing_fire(Sharing *sharing, uint32_t activity)
+{
+    Activity *running = &sharing->activities[activity];
+    if (running->timer_moves < MOST_EXACT_MOVES || end_ns_of(running) == sharing->queue->now_ns)
+        return true;
+    running->timer_moves = 0;
+    move_timer(sharing, activity);
+    return false;
+}
+
 /* An unchanged rate must change nothing. Counting the work rounds, so the result would otherwise
  * depend on how often the rates are solved. */
-void sharing_set_rate(Sharing *sharing, uint32_t activity, double rate)
+static inline void set_rate(Sharing *sharing, uint32_t activity, double rate)
 {
     Activity *running = &sharing->activities[activity];
     assert(rate > 0 && rate <= running->top_rate);
@@ -165,7 +205,23 @@ void sharing_set_rate(Sharing *sharing, uint32_t activity, double rate)
         return;
     catch_up(running, sharing->queue->now_ns);
     running->rate = rate;
-    event_queue_set(sharing->queue, sharing->first_timer + activity,
-                    running->updated_ns +
-                        work_ticks(running->work_left_ns / (rate / running->top_rate)));
+    move_timer(sharing, activity);
+}
+
+void sharing_set_rate(Sharing *sharing, uint32_t activity, double rate)
+{
+    set_rate(sharing, activity, rate);
+}
+
+void sharing_set_next_rates(Sharing *sharing)
+{
+    for (size_t i = 0; i < sharing->moved.count; i++) {
+        uint32_t index = sharing->moved.items[i];
+        Activity *activity = &sharing->activities[index];
+        activity->has_moved = false;
+        if (activity->traffic)
+            set_rate(sharing, index,
+                     activity->contender ? activity->contender->next_rate : activity->top_rate);
+    }
+    sharing->moved.count = 0;
 }

@@ -1,6 +1,6 @@
 /*
  * Shares directed links between activities, max-min fairly per connection, and tracks how far each
- * activity has come. An activity's timer fires when its work is done.
+ * activity has come. An activity's timer fires when its work is done, and may also fire before.
  */
 #pragma once
 
@@ -33,6 +33,9 @@ void sharing_set_capacity(Sharing *sharing, uint32_t link, double bytes_per_ns);
 /* `share_left` is 1, or what sharing_stop returned for work that was interrupted. */
 void sharing_start(Sharing *sharing, uint32_t activity, const Traffic *traffic, double share_left);
 double sharing_stop(Sharing *sharing, uint32_t activity);
+
+/* Call when an activity's timer fires. False if that was early, and it will fire again. */
+bool sharing_fire(Sharing *sharing, uint32_t activity);
 
 /* Call once an instant's starts and stops are in. It solves only around what changed, unless
  * `everything` asks for the full recompute that tests compare with. */

@@ -13,37 +13,94 @@ static int64_t demand_of(const Activity *activity, const PipeLoad *load, const P
                          pipe->capacity);
 }
 
-static void make_room_for_user(Pool *pool, Pipe *pipe)
+static float connections_of(const PipeUser *user)
 {
-    const PipeUser *users = pipe->users;
-    pipe->users = pool_array(pool, PipeUser, (size_t)1 << ++pipe->room_log2);
-    for (uint32_t i = 0; users && i < pipe->user_count; i++)
-        pipe->users[i] = users[i];
+    return (float)((double)user->weight / WEIGHT_UNIT);
 }
 
-static void list_load(Sharing *sharing, uint32_t index, PipeLoad *load)
+static size_t contender_bytes(const Activity *activity)
+{
+    return sizeof(Contender) + activity->load_count * (sizeof(ListedLoad) + sizeof(uint32_t));
+}
+
+static void make_contender(Sharing *sharing, uint32_t index)
+{
+    Activity *activity = &sharing->activities[index];
+    Contender *contender = activity->contender =
+        recycler_take(&sharing->blocks, contender_bytes(activity));
+    *contender = (Contender){.top_rate = activity->top_rate,
+                             .next_rate = activity->top_rate,
+                             .gauged_rate = activity->top_rate,
+                             .places = (uint32_t *)(contender->listed + activity->load_count),
+                             .activity = index};
+    for (uint32_t i = 0; i < activity->load_count; i++)
+        contender->places[i] = UNLISTED;
+}
+
+static Crowd *make_crowd(Sharing *sharing, Pipe *pipe)
+{
+    if (pipe->crowd)
+        return &sharing->crowds[pipe->crowd];
+    Indices *free = &sharing->free_crowds;
+    pipe->crowd = free->count > 0 ? free->items[--free->count] : sharing->crowd_count++;
+    Crowd *crowd = &sharing->crowds[pipe->crowd];
+    crowd->pipe = pipe;
+    crowd->bundle = crowd_of(sharing, pipe->bundle);
+    crowd->users = crowd->first_users;
+    crowd->room_log2 = 1;
+    return crowd;
+}
+
+static void give_back_users(Sharing *sharing, const Crowd *crowd)
+{
+    if (crowd->users != crowd->first_users)
+        recycler_give_back(&sharing->blocks, crowd->users, sizeof(PipeUser) << crowd->room_log2);
+}
+
+static void make_room_for_user(Sharing *sharing, Crowd *crowd)
+{
+    size_t bytes = sizeof(PipeUser) << crowd->room_log2;
+    PipeUser *users = memcpy(recycler_take(&sharing->blocks, 2 * bytes), crowd->users, bytes);
+    give_back_users(sharing, crowd);
+    crowd->users = users;
+    crowd->room_log2++;
+}
+
+static bool is_listed(const Activity *activity, uint32_t load)
+{
+    return activity->contender && activity->contender->places[load] != UNLISTED;
+}
+
+static void list_load(Sharing *sharing, uint32_t index, uint32_t number)
 {
     const Activity *activity = &sharing->activities[index];
+    const PipeLoad *load = &activity->loads->items[number];
     Pipe *pipe = &sharing->pipes[load->pipe];
-    if (!pipe->is_bundle) {
-        pipe->unlisted_count--;
-        pipe->unlisted_sum -= index;
-    }
-    if (!pipe->users || pipe->user_count >> pipe->room_log2)
-        make_room_for_user(sharing->pool, pipe);
-    load->place = pipe->user_count++;
-    pipe->users[load->place] =
-        (PipeUser){index, load->copies, max_min_weight(load->copies, load->connections),
-                   demand_of(activity, load, pipe), load};
-    sharing_carry(sharing, load, activity->next_rate);
+    Crowd *crowd = make_crowd(sharing, pipe);
+    if (!activity->contender)
+        make_contender(sharing, index);
+    if (crowd->user_count >> crowd->room_log2)
+        make_room_for_user(sharing, crowd);
+    pipe->unlisted_count--;
+    pipe->unlisted_sum -= index;
+    Contender *contender = activity->contender;
+    PipeUser user = {contender, number, load->copies,
+                     max_min_weight(load->copies, load->connections),
+                     demand_of(activity, load, pipe)};
+    put_user(crowd, crowd->user_count++, user);
+    if (contender->bottleneck == crowd)
+        swap_users(crowd, crowd->user_count - 1, crowd->rising_count++);
+    contender->listed[contender->listed_count++] = (ListedLoad){pipe->crowd, connections_of(&user)};
+    contender->watched_count += crowd->is_bundle || crowd->is_watched;
+    gauges_add(sharing, crowd, contender->gauged_rate * connections_of(&user));
 }
 
 static void list_loads_on(Sharing *sharing, uint32_t index, uint32_t pipe)
 {
     const Activity *activity = &sharing->activities[index];
     for (uint32_t i = 0; activity->traffic && i < activity->load_count; i++)
-        if (activity->loads[i].pipe == pipe && activity->loads[i].place == UNLISTED)
-            list_load(sharing, index, &activity->loads[i]);
+        if (activity->loads->items[i].pipe == pipe && !is_listed(activity, i))
+            list_load(sharing, index, i);
 }
 
 /* Searches those who may ever use the pipe, until only one is missing. */
@@ -58,32 +115,39 @@ static void list_all(Sharing *sharing, uint32_t index)
         list_loads_on(sharing, pipe->unlisted_sum, index);
 }
 
-void users_drop_idle_pipes(Sharing *sharing, uint32_t bundle)
+void users_drop_idle_pipes(const Sharing *sharing, Bundle *bundle)
 {
-    Indices *busy = &sharing->bundles[bundle].busy;
+    Indices *busy = &bundle->busy;
     size_t kept = 0;
     for (size_t i = 0; i < busy->count; i++) {
         Pipe *pipe = &sharing->pipes[busy->items[i]];
-        pipe->is_busy = pipe->user_count + pipe->unlisted_count > 0;
+        pipe->is_busy = pipe->crowd || pipe->unlisted_count > 0;
         busy->items[kept] = busy->items[i];
         kept += pipe->is_busy;
     }
     busy->count = kept;
 }
 
-static void wake_bundle(Sharing *sharing, uint32_t bundle)
+static void wake_bundle(Sharing *sharing, uint32_t index)
 {
-    const Indices *busy = &sharing->bundles[bundle].busy;
+    Bundle *bundle = &sharing->bundles[index];
+    Crowd *crowd = crowd_of(sharing, index);
+    sharing->pipes[index].is_awake = true;
+    crowd->gauge = 0;
     users_drop_idle_pipes(sharing, bundle);
-    for (size_t i = 0; i < busy->count; i++)
-        list_all(sharing, busy->items[i]);
-    sharing->pipes[bundle].tight_at = 0;
+    for (size_t i = 0; i < bundle->busy.count; i++)
+        list_all(sharing, bundle->busy.items[i]);
+    /* While it was idle, it took no notice of its pipes or of its capacity. */
+    if (bundle->watched.count > 0)
+        sharing_doubt(sharing, crowd);
+    else if (!crowd->is_watched)
+        crowd->alarm = ALARM_NO_ROOM;
 }
 
-static bool lists_its_users(const Sharing *sharing, const Pipe *pipe)
+static inline bool lists_its_users(const Sharing *sharing, const Pipe *pipe)
 {
-    return pipe->is_bundle || pipe->user_count > 0 || pipe->demand > pipe->capacity ||
-           (pipe->bundle != NO_PIPE && sharing->pipes[pipe->bundle].user_count > 0);
+    return pipe->crowd || pipe->demand > pipe->capacity ||
+           (pipe->bundle != NO_PIPE && sharing->pipes[pipe->bundle].is_awake);
 }
 
 /* False if no pipe needs to list the activity. */
@@ -91,13 +155,11 @@ static bool count_loads(Sharing *sharing, uint32_t index)
 {
     const Activity *activity = &sharing->activities[index];
     bool needs_listing = false;
-    for (PipeLoad *load = activity->loads, *end = load + activity->load_count; load < end; load++) {
+    for (const PipeLoad *load = activity->loads->items, *end = load + activity->load_count;
+         load < end; load++) {
         Pipe *pipe = &sharing->pipes[load->pipe];
-        load->place = UNLISTED;
         pipe->demand += load->copies * demand_of(activity, load, pipe);
         needs_listing |= lists_its_users(sharing, pipe);
-        if (pipe->is_bundle)
-            continue;
         pipe->unlisted_count++;
         pipe->unlisted_sum += index;
         if (!pipe->is_busy && pipe->bundle != NO_PIPE) {
@@ -108,53 +170,96 @@ static bool count_loads(Sharing *sharing, uint32_t index)
     return needs_listing;
 }
 
+static double level_on(const Sharing *sharing, uint32_t pipe)
+{
+    const Crowd *crowd = crowd_of(sharing, pipe);
+    const Crowd *bundle = crowd_of(sharing, sharing->pipes[pipe].bundle);
+    return crowd && crowd->level > 0 ? crowd->level : is_in_use(bundle) ? bundle->level : 0;
+}
+
+/* The lowest level on its way is nearly right, where its top rate would upset every pipe. */
+static void guess_rate(Sharing *sharing, const Activity *activity)
+{
+    double lowest = activity->top_rate;
+    Pipe *bottleneck = NULL;
+    for (const PipeLoad *load = activity->loads->items, *end = load + activity->load_count;
+         load < end; load++) {
+        double level = level_on(sharing, load->pipe);
+        if (level > 0 && level < lowest) {
+            lowest = level;
+            bottleneck = &sharing->pipes[load->pipe];
+        }
+    }
+    if (bottleneck)
+        sharing_guess_rate(sharing, activity->contender, make_crowd(sharing, bottleneck), lowest);
+}
+
 void users_add(Sharing *sharing, uint32_t index)
 {
-    Activity *activity = &sharing->activities[index];
-    activity->next_rate = activity->top_rate;
-    activity->bottleneck = NO_PIPE;
+    const Activity *activity = &sharing->activities[index];
     sharing_note_move(sharing, index);
     if (!count_loads(sharing, index))
         return;
-    sharing_guess_rate(sharing, activity);
-    for (PipeLoad *load = activity->loads, *end = load + activity->load_count; load < end; load++) {
-        const Pipe *pipe = &sharing->pipes[load->pipe];
-        if (load->place != UNLISTED || !lists_its_users(sharing, pipe))
+    make_contender(sharing, index);
+    guess_rate(sharing, activity);
+    for (uint32_t i = 0; i < activity->load_count; i++) {
+        uint32_t pipe = activity->loads->items[i].pipe;
+        if (is_listed(activity, i) || !lists_its_users(sharing, &sharing->pipes[pipe]))
             continue;
-        if (pipe->is_bundle && pipe->user_count == 0)
-            wake_bundle(sharing, load->pipe);
-        list_load(sharing, index, load);
-        if (!pipe->is_bundle && pipe->unlisted_count > 0)
-            list_all(sharing, load->pipe);
+        bool is_bundle = pipe < sharing->bundle_count;
+        if (is_bundle && !sharing->pipes[pipe].is_awake)
+            wake_bundle(sharing, pipe);
+        list_load(sharing, index, i);
+        if (!is_bundle && sharing->pipes[pipe].unlisted_count > 0)
+            list_all(sharing, pipe);
     }
 }
 
 /* A pipe that has lost its own users holds nothing any more. */
-static void let_go(Sharing *sharing, Pipe *pipe)
+static void let_go(Sharing *sharing, Pipe *pipe, Crowd *crowd)
 {
-    if (pipe->holds_bundle && --sharing->bundles[pipe->bundle].holder_count == 0)
-        sharing_doubt(sharing, pipe->bundle);
-    pipe->holds_bundle = false;
-    pipe->level = 0;
+    if (crowd->filling.holds_bundle && --sharing->bundles[pipe->bundle].holder_count == 0)
+        sharing_doubt(sharing, crowd->bundle);
+    gauges_set_watched(sharing, crowd, false);
+    crowd->gauge = crowd->alarm = crowd->level = 0;
+    crowd->filling.holds_bundle = false;
+    give_back_users(sharing, crowd);
+    array_push(sharing->pool, &sharing->free_crowds, pipe->crowd);
+    pipe->crowd = 0;
+}
+
+static void remove_user(Sharing *sharing, Pipe *pipe, uint32_t place)
+{
+    Crowd *crowd = &sharing->crowds[pipe->crowd];
+    PipeUser user = crowd->users[place];
+    if (place < crowd->rising_count) {
+        swap_users(crowd, place, --crowd->rising_count);
+        place = crowd->rising_count;
+    }
+    if (place < --crowd->user_count)
+        put_user(crowd, place, crowd->users[crowd->user_count]);
+    pipe->is_awake &= crowd->user_count > 0;
+    if (crowd->user_count == 0 && !crowd->is_bundle)
+        let_go(sharing, pipe, crowd);
+    else
+        gauges_add(sharing, crowd, -user.contender->gauged_rate * connections_of(&user));
 }
 
 void users_remove(Sharing *sharing, uint32_t index)
 {
-    const Activity *activity = &sharing->activities[index];
-    for (PipeLoad *load = activity->loads, *end = load + activity->load_count; load < end; load++) {
+    Activity *activity = &sharing->activities[index];
+    for (uint32_t i = 0; i < activity->load_count; i++) {
+        const PipeLoad *load = &activity->loads->items[i];
         Pipe *pipe = &sharing->pipes[load->pipe];
         pipe->demand -= load->copies * demand_of(activity, load, pipe);
-        if (load->place == UNLISTED) {
+        if (is_listed(activity, i)) {
+            remove_user(sharing, pipe, activity->contender->places[i]);
+        } else {
             pipe->unlisted_count--;
             pipe->unlisted_sum -= index;
-            continue;
         }
-        if (--pipe->user_count > load->place) {
-            pipe->users[load->place] = pipe->users[pipe->user_count];
-            pipe->users[load->place].load->place = load->place;
-        }
-        if (pipe->user_count == 0 && !pipe->is_bundle)
-            let_go(sharing, pipe);
-        sharing_carry(sharing, load, 0);
     }
+    if (activity->contender)
+        recycler_give_back(&sharing->blocks, activity->contender, contender_bytes(activity));
+    activity->contender = NULL;
 }

@@ -200,6 +200,8 @@ static SliceNews note_part_left(PacketNetwork *network, uint32_t index)
 static SliceNews end_local_part(PacketNetwork *network, uint32_t index)
 {
     PacketFlow *flow = &network->flows[index];
+    if (!sharing_fire(network->setup.sharing, index))
+        return (SliceNews){0};
     sharing_stop(network->setup.sharing, index);
     flow->runs_locally = false;
     if (flow->is_fluid)
@@ -208,6 +210,15 @@ static SliceNews end_local_part(PacketNetwork *network, uint32_t index)
     slice->arrival_ns = max_i64(slice->arrival_ns,
                                 network->queue->now_ns + flow->plan->flows[flow->index].latency_ns);
     return note_part_left(network, index);
+}
+
+static SliceNews end_wired_part(PacketNetwork *network, uint32_t index)
+{
+    const Carrier *carrier = &network->carriers[index];
+    if (carrier->carriage != CARRIAGE_PACKETS && !sharing_fire(network->wire_sharing, index))
+        return (SliceNews){0};
+    carrier_end_part(network, index);
+    return note_part_left(network, carrier->flow);
 }
 
 static SliceNews take_message(PacketNetwork *network, uint32_t index)
@@ -227,10 +238,8 @@ static SliceNews fire(void *state, uint32_t timer)
         return end_local_part(network, timer - network->setup.first_timer);
     if (timer < network->first_left_timer)
         return tell_arrival(network, timer - network->first_news_timer);
-    if (timer < network->first_done_timer) {
-        carrier_end_part(network, timer - network->first_left_timer);
-        return note_part_left(network, network->carriers[timer - network->first_left_timer].flow);
-    }
+    if (timer < network->first_done_timer)
+        return end_wired_part(network, timer - network->first_left_timer);
     if (timer < network->first_review_timer)
         return take_message(network, timer - network->first_done_timer);
     if (timer < network->engine_timer)

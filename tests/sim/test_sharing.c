@@ -128,6 +128,16 @@ static void start_some(Random *random, Trial *trial)
     sharing_settle(trial->full->sharing, true);
 }
 
+/* Gives the activity that has ended, or ACTIVITIES if its timer was early. */
+static uint32_t fire(Solver *solver)
+{
+    uint32_t activity = event_queue_fire(&solver->queue);
+    if (!sharing_fire(solver->sharing, activity))
+        return ACTIVITIES;
+    sharing_stop(solver->sharing, activity);
+    return activity;
+}
+
 static void run_to_next_end(Trial *trial)
 {
     EventQueue *queue = &trial->incremental->queue;
@@ -140,10 +150,11 @@ static void run_to_next_end(Trial *trial)
     }
     while (queue->size > 0 && event_queue_next_ns(queue) == next_ns) {
         assert_int_equal(event_queue_next_ns(&trial->full->queue), next_ns);
-        sharing_stop(trial->full->sharing, event_queue_fire(&trial->full->queue));
-        uint32_t ended = event_queue_fire(queue);
+        fire(trial->full);
+        uint32_t ended = fire(trial->incremental);
+        if (ended == ACTIVITIES)
+            continue;
         const Traffic *traffic = &trial->layout.traffic[ended];
-        sharing_stop(trial->incremental->sharing, ended);
         double tick_bytes = traffic->connection_bytes / traffic->work_ns;
         assert_near(trial->sent_bytes[ended], traffic->connection_bytes, tick_bytes);
         trial->sent_bytes[ended] = 0;
@@ -211,6 +222,70 @@ TEST(odd_loads_and_changing_links_get_the_rates_of_a_full_recompute)
             change_an_idle_link(&random, trial);
         }
         pool_destroy(pool);
+    }
+}
+
+/* As where all-to-alls meet sends: the wide activities weigh far more, so the narrow ones make
+ * small moves that their other links need not hear of. Equal links and weights bring ties. */
+static void make_crowded(Random *random, Layout *layout)
+{
+    for (int link = 0; link < LINKS; link++)
+        layout->capacity[link] = link < LINKS / 2 ? 400 : 800;
+    for (int i = 0; i < ACTIVITIES; i++) {
+        Traffic *traffic = &layout->traffic[i];
+        bool is_wide = traffic->load_count == MOST_LOADS;
+        for (uint32_t j = 0; j < traffic->load_count; j++) {
+            layout->loads[i][j].copies = 1;
+            layout->loads[i][j].connections = is_wide ? 56 : 1;
+        }
+        traffic->connection_bytes = 1e6 * random_between(random, 1, 2);
+        traffic->work_ns = traffic->connection_bytes / (is_wide ? 5 : 200);
+    }
+}
+
+TEST(crowded_links_get_the_rates_of_a_full_recompute)
+{
+    Random random = {7};
+    for (int round = 0; round < 100; round++) {
+        Pool *pool = pool_create(test_pool());
+        Trial *trial = pool_new(pool, Trial);
+        draw_layout(&random, &trial->layout);
+        make_crowded(&random, &trial->layout);
+        trial->incremental = new_solver(pool, &trial->layout, ACTIVITIES);
+        trial->full = new_solver(pool, &trial->layout, ACTIVITIES);
+        trial->start_odds = round % 2 ? 2 : 20;
+        for (int instant = 0; instant < 200; instant++) {
+            start_some(&random, trial);
+            check_max_min_fair(&trial->layout, trial->incremental);
+            run_to_next_end(trial);
+        }
+        pool_destroy(pool);
+    }
+}
+
+/* The timer of the long one then fires early, and must still end it on the right tick. */
+TEST(an_activity_whose_rate_changes_often_ends_on_time)
+{
+    /* Both ask for all of a link, so each visit of 100 ns alone costs the long one 100 ns too. */
+    Layout layout = {.capacity = {100}, .loads = {{{0, 1, 1}}, {{0, 1, 1}}}};
+    layout.traffic[0] = (Traffic){layout.loads[0], 1, 1e6, 10000};
+    layout.traffic[1] = (Traffic){layout.loads[1], 1, 1e4, 100};
+    for (int64_t visits = 0; visits < 60; visits++) {
+        Solver *solver = new_solver(test_pool(), &layout, 2);
+        sharing_start(solver->sharing, 0, &layout.traffic[0], 1);
+        int64_t visits_left = visits;
+        bool is_visited = false;
+        for (uint32_t ended = ACTIVITIES; ended != 0;) {
+            sharing_settle(solver->sharing, false);
+            if (!is_visited && visits_left-- > 0) {
+                sharing_start(solver->sharing, 1, &layout.traffic[1], 1);
+                sharing_settle(solver->sharing, false);
+                is_visited = true;
+            }
+            ended = fire(solver);
+            is_visited &= ended != 1;
+        }
+        assert_int_equal(solver->queue.now_ns, 10000 + 100 * visits);
     }
 }
 
@@ -306,6 +381,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(sharing_is_fair_conserves_bytes_and_equals_a_full_recompute),
         cmocka_unit_test(odd_loads_and_changing_links_get_the_rates_of_a_full_recompute),
+        cmocka_unit_test(crowded_links_get_the_rates_of_a_full_recompute),
+        cmocka_unit_test(an_activity_whose_rate_changes_often_ends_on_time),
         cmocka_unit_test(a_link_is_shared_between_connections_not_activities),
         cmocka_unit_test(leaving_out_shielded_links_changes_no_rate),
         cmocka_unit_test(a_shield_must_hold_for_all_traffic_in_every_epoch),
