@@ -26,7 +26,7 @@ typedef struct {
     pthread_mutex_t lock;
     pthread_cond_t task_done, place_freed;
     pthread_t *threads;
-    size_t thread_count, most_threads;
+    size_t thread_count;
     TaskPlace *places; /* by task, modulo their number */
     size_t place_count;
     size_t started_count, collected_count;
@@ -78,7 +78,7 @@ static bool is_wanted(void *context, double share_of_task)
     return !atomic_load(&crew->is_over);
 }
 
-static TaskPlace do_task(Crew *crew, size_t task)
+static TaskPlace do_task(Crew *crew, size_t task, Progress progress)
 {
     Pool *pool = pool_create(NULL);
     if (!pool)
@@ -87,8 +87,25 @@ static TaskPlace do_task(Crew *crew, size_t task)
         pool_destroy(pool);
         return (TaskPlace){.is_done = true};
     }
-    void *result = crew->work->work(pool, crew->work->context, task, (Progress){is_wanted, crew});
+    void *result = crew->work->work(pool, crew->work->context, task, progress);
     return (TaskPlace){pool, result, true};
+}
+
+/* With the lock held, which it lets go of meanwhile. */
+static void do_next_task(Crew *crew, Progress progress)
+{
+    size_t task = crew->started_count++;
+    pthread_mutex_unlock(&crew->lock);
+    TaskPlace place = do_task(crew, task, progress);
+    pthread_mutex_lock(&crew->lock);
+    crew->places[task % crew->place_count] = place;
+    if (task == crew->collected_count)
+        pthread_cond_signal(&crew->task_done);
+}
+
+static bool has_free_place(const Crew *crew)
+{
+    return crew->started_count < crew->collected_count + crew->place_count;
 }
 
 static void *serve(void *context)
@@ -97,23 +114,17 @@ static void *serve(void *context)
     uselocale(crew->locale);
     pthread_mutex_lock(&crew->lock);
     while (!crew->is_over && crew->started_count < crew->work->task_count) {
-        if (crew->started_count == crew->collected_count + crew->place_count) {
+        if (has_free_place(crew))
+            do_next_task(crew, (Progress){is_wanted, crew});
+        else
             pthread_cond_wait(&crew->place_freed, &crew->lock);
-            continue;
-        }
-        size_t task = crew->started_count++;
-        pthread_mutex_unlock(&crew->lock);
-        TaskPlace place = do_task(crew, task);
-        pthread_mutex_lock(&crew->lock);
-        crew->places[task % crew->place_count] = place;
-        if (task == crew->collected_count)
-            pthread_cond_signal(&crew->task_done);
     }
     pthread_mutex_unlock(&crew->lock);
     return NULL;
 }
 
-static void prepare_for_threads(Crew *crew)
+/* Signals stay with the calling thread. If the system refuses a thread, fewer do the work. */
+static void start_threads(Crew *crew, size_t count)
 {
     pthread_condattr_t attributes;
     pthread_condattr_init(&attributes);
@@ -122,11 +133,6 @@ static void prepare_for_threads(Crew *crew)
     pthread_condattr_destroy(&attributes);
     pthread_cond_init(&crew->place_freed, NULL);
     pthread_mutex_init(&crew->lock, NULL);
-}
-
-/* Signals stay with the calling thread. If the system refuses a thread, fewer do the work. */
-static void have_threads(Crew *crew, size_t count)
-{
     sigset_t all;
     sigset_t before;
     sigfillset(&all);
@@ -152,6 +158,25 @@ static void end_threads(Crew *crew)
     pthread_mutex_destroy(&crew->lock);
 }
 
+static bool ask_without_share(void *context, double share_of_task)
+{
+    (void)share_of_task;
+    return ask_caller(context, 0);
+}
+
+/* A calling thread that took a thread's place keeps it, since the allocator then has the memory of
+ * its own task at hand. False if there is nothing for it to do. */
+static bool help_out(Crew *crew, const TaskPlace *awaited)
+{
+    pthread_mutex_lock(&crew->lock);
+    bool helps = crew->own_task.run && !awaited->is_done &&
+                 crew->started_count < crew->work->task_count && has_free_place(crew);
+    if (helps)
+        do_next_task(crew, (Progress){ask_without_share, crew});
+    pthread_mutex_unlock(&crew->lock);
+    return helps;
+}
+
 static bool wait_briefly(Crew *crew, const TaskPlace *place)
 {
     struct timespec until;
@@ -169,13 +194,10 @@ static bool wait_briefly(Crew *crew, const TaskPlace *place)
 static void collect_all(Pool *pool, Crew *crew)
 {
     const ParallelWork *work = crew->work;
-    if (!do_own_task(crew))
-        return;
-    have_threads(crew, crew->most_threads);
-    for (bool goes_on = true;
+    for (bool goes_on = do_own_task(crew);
          goes_on && crew->collected_count < work->task_count && ask_caller(crew, 0);) {
         TaskPlace *place = &crew->places[crew->collected_count % crew->place_count];
-        if (!wait_briefly(crew, place))
+        if (help_out(crew, place) || !wait_briefly(crew, place))
             continue;
         if (!place->pool)
             pool_give_up(pool);
@@ -198,16 +220,15 @@ static bool collect_without_unwinding(Pool *pool, Crew *crew)
     return true;
 }
 
-static void run_on_threads(Pool *pool, Crew *crew)
+static void run_on_threads(Pool *pool, Crew *crew, size_t thread_count)
 {
     Pool *scratch = pool_create(pool);
-    crew->threads = pool_array(scratch, pthread_t, crew->most_threads);
-    crew->place_count = PLACES_PER_THREAD * crew->most_threads;
+    crew->threads = pool_array(scratch, pthread_t, thread_count);
+    crew->place_count = PLACES_PER_THREAD * thread_count;
     crew->places = pool_array(scratch, TaskPlace, crew->place_count);
     jmp_buf escape;
     memcpy(escape, *pool_escape(pool), sizeof escape);
-    prepare_for_threads(crew);
-    have_threads(crew, crew->most_threads - (crew->own_task.run != NULL));
+    start_threads(crew, thread_count - (crew->own_task.run != NULL));
     bool has_memory = crew->thread_count == 0 || collect_without_unwinding(pool, crew);
     end_threads(crew);
     memcpy(*pool_escape(pool), escape, sizeof escape);
@@ -220,10 +241,9 @@ bool parallel_run_beside(Pool *pool, const ParallelWork *work, OwnTask own_task,
 {
     int64_t thread_count = min_i64(work->thread_count ? work->thread_count : usable_core_count(),
                                    (int64_t)work->task_count + (own_task.run != NULL));
-    Crew crew = {work, own_task, uselocale((locale_t)0), .most_threads = (size_t)thread_count,
-                 .error = error};
+    Crew crew = {work, own_task, uselocale((locale_t)0), .error = error};
     if (thread_count > 1)
-        run_on_threads(pool, &crew);
+        run_on_threads(pool, &crew, (size_t)thread_count);
     if (crew.thread_count == 0)
         run_in_turn(pool, &crew);
     return !crew.has_failed && (!crew.is_interrupted || cannot_finish(error, "interrupted"));

@@ -37,7 +37,8 @@ typedef struct {
     void *context;
 } OwnTask;
 
-/* Does that first, in the place of one of the threads. If it fails, the other tasks are dropped. */
+/* Does that first, and then some of the tasks, in the place of one of the threads. If it fails,
+ * the tasks are dropped. */
 bool parallel_run_beside(Pool *pool, const ParallelWork *work, OwnTask own_task, Error *error);
 
 /* For simulations of so many ranks, each of which needs memory for them all: `wanted` as in
