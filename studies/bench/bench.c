@@ -51,8 +51,8 @@ static bool report_share_of_sizes(void *context, double share_of_call)
                             (sizes->done + share_of_call * sizes->current) / sizes->total);
 }
 
-static bool time_call(CallTimer *timer, Call call, Launching launching, CallTime *time,
-                      Error *error)
+static bool time_call(CallTimer *timer, Call call, Launching launching, Overlaps *overlaps,
+                      CallTime *time, Error *error)
 {
     if (!call_timer_time(timer, call, time, error))
         return false;
@@ -70,8 +70,10 @@ static bool time_call(CallTimer *timer, Call call, Launching launching, CallTime
             fill_ns = (double)plan.flows->latency_ns *
                       fmin(1, (double)time->time_ns / stream_plan_alone_ns(&plan));
     }
-    time->time_ns = ticks_round(
-        bench_mean_ns(cluster, call.collective, launching, (double)time->time_ns, fill_ns));
+    double hidden_ns = fill_ns * bench_hidden_fill_share(overlaps, &timer->planner.group, &call,
+                                                         &time->choice, launching);
+    time->time_ns =
+        ticks_round(bench_mean_ns(cluster, launching, (double)time->time_ns - hidden_ns));
     return true;
 }
 
@@ -80,15 +82,15 @@ static int64_t share_count(const CallTimer *timer, Collective collective)
     return bench_splits_size(collective) ? timer->rank_count : 1;
 }
 
-static bool fill_row(CallTimer *timer, Call call, Launching launching, Pool *lasting,
-                     cs_bench_row *row, Error *error)
+static bool fill_row(CallTimer *timer, Call call, Launching launching, Overlaps *overlaps,
+                     Pool *lasting, cs_bench_row *row, Error *error)
 {
     int64_t unit_bytes =
         share_count(timer, call.collective) *
         (bench_splits_size(call.collective) ? SHARE_ALIGNMENT_BYTES : ELEMENT_BYTES);
     call.bytes -= call.bytes % unit_bytes;
     CallTime time;
-    if (!time_call(timer, call, launching, &time, error))
+    if (!time_call(timer, call, launching, overlaps, &time, error))
         return false;
     double algbw_gbs = time.time_ns ? (double)call.bytes / (double)time.time_ns : 0;
     const Algorithm *algorithm = time.choice.algorithm;
@@ -215,6 +217,7 @@ bool bench_run(Pool *pool, const cs_bench_request *request, const Cluster *clust
     bool has_packets = options->collective.fidelity == FIDELITY_PACKET;
     while (rows->list.count < sizes.count)
         array_push(rows->pool, &rows->list, (cs_bench_row){0});
+    Overlaps overlaps = {.pool = pool};
     SizesProgress progress = {.caller = options->progress};
     for (size_t i = 0; i < sizes.count; i++)
         progress.total += effort_of(options, sizes.items[i]);
@@ -225,7 +228,7 @@ bool bench_run(Pool *pool, const cs_bench_request *request, const Cluster *clust
         progress.done += progress.current;
         progress.current = effort_of(options, sizes.items[i]);
         if (!fill_row(timer, (Call){.collective = collective, .bytes = sizes.items[i]}, launching,
-                      rows->pool, &rows->list.items[i], error))
+                      &overlaps, rows->pool, &rows->list.items[i], error))
             return false;
     }
     warn_of_falls(timer, rows);

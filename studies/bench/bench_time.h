@@ -1,7 +1,7 @@
 /* The time that nccl-tests prints: the mean of several calls that a host thread queues at once. */
 #pragma once
 
-#include "collectives/group.h"
+#include "collectives/choice.h"
 #include "sim/job.h"
 #include "sim/plan.h"
 
@@ -15,9 +15,26 @@ typedef struct {
 /* Whether a call's first ranks start the next call while its last ranks are still busy. */
 bool bench_calls_overlap(const Cluster *cluster, Collective collective);
 
-/* `fill_ns` is the part of `alone_ns` that the data takes to reach the last rank. */
-double bench_mean_ns(const Cluster *cluster, Collective collective, Launching launching,
-                     double alone_ns, double fill_ns);
+typedef struct {
+    const Algorithm *algorithm;
+    int32_t lane_count;
+    int32_t routes;
+    double share;
+} KnownOverlap;
+
+/* For one group, collective and launching. Start one with `Overlaps overlaps = {.pool = pool};`. */
+typedef struct {
+    Pool *pool;
+    ARRAY(KnownOverlap) known;
+} Overlaps;
+
+/* A call's fill is the time that its data takes to reach the last rank. This share of it is
+ * missing from the printed mean. */
+double bench_hidden_fill_share(Overlaps *overlaps, const Group *group, const Call *call,
+                               const Choice *choice, Launching launching);
+
+/* `running_ns` is a call's time on the GPUs, without its hidden fill. */
+double bench_mean_ns(const Cluster *cluster, Launching launching, double running_ns);
 
 /* nccl-tests' bus bandwidth over its algorithm bandwidth. */
 double bench_bus_factor(Collective collective, int64_t ranks);

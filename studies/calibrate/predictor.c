@@ -36,6 +36,7 @@ typedef struct {
 struct Predictor {
     Pool *root; /* its own, so that any thread may work in it */
     ARRAY(KnownSketch) sketches;
+    Overlaps overlaps;
     /* A fit keeps coming back to where it was, and most links do not limit most calls. */
     HashIndex known_calls;
     ARRAY(TimeBounds) known_bounds;
@@ -233,9 +234,12 @@ static void predict_sample(Pool *pool, Series *series, size_t index, Effort effo
     TimeBounds bounds = routed->bounds;
     double flow_ns = (bounds.most_ns - sample->share_of_gap * (bounds.most_ns - bounds.least_ns)) *
                      (1 + sample->excess);
+    double hidden_ns = (flow_ns - bounds.work_ns) *
+                       bench_hidden_fill_share(&series->predictor->overlaps, group, &routed->call,
+                                               &routed->choice, series->launching);
     sample->predicted_ns =
-        bench_mean_ns(&series->cluster, series->collective, series->launching,
-                      pacing.startup_ns + flow_ns + pacing.finish_ns, flow_ns - bounds.work_ns);
+        bench_mean_ns(&series->cluster, series->launching,
+                      pacing.startup_ns + flow_ns + pacing.finish_ns - hidden_ns);
 }
 
 static bool predict(Pool *scratch, Series *series, Effort effort, Error *error)
@@ -301,7 +305,7 @@ static Predictor *predictor_create(Pool *pool)
     if (!predictor->root)
         pool_give_up(pool);
     pool_adopt(pool, predictor->root, destroy_root);
-    predictor->known_calls.pool = predictor->root;
+    predictor->known_calls.pool = predictor->overlaps.pool = predictor->root;
     return predictor;
 }
 
