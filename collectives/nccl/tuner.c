@@ -1,4 +1,4 @@
-/* The figures are those of NCCL 2.30's tuner, in microseconds and GB/s. */
+/* The figures are those of NCCL's tuner, in microseconds and GB/s: of 2.30, unless they say. */
 #include "collectives/nccl/tuner.h"
 
 #include <math.h>
@@ -20,19 +20,24 @@ static const Latencies TREE_LATENCIES = {.base_us = {6.8, 14, 8.4},
                                          .network_hop_us = {5, 8.5, 14}};
 
 /* Arrays of three are for one node, two nodes, and more. */
-static const struct {
+typedef struct {
     double ll_total_gbs;
     double ring_ll128_route_gbs;
     double tree_ll128_route_gbs[3];
     double tree_route_gbs[3];
     double nvls_tree_head_gbs[3];
     double nvls_efficiency;
-} CAPS[GENERATION_COUNT] = {
+} Caps;
+
+static const Caps CAPS[GENERATION_COUNT] = {
     [GENERATION_VOLTA] = {39, 20, {20, 20, 20}, {26.5, 18.5, 10}, {0}, 0},
     [GENERATION_AMPERE] = {87.7, 20, {20, 20, 20}, {24, 23.6, 17.8}, {0}, 0},
     [GENERATION_HOPPER] = {141, 36.7, {36.7, 36.7, 29}, {38.7, 41.4, 36}, {0, 57.7, 45.5}, 0.85},
     [GENERATION_BLACKWELL] = {282, 40, {55.6, 31.67, 20}, {70, 42.8, 24}, {0, 96, 80}, 0.74},
 };
+
+/* Up to 2.27 Blackwell had twice Hopper's. */
+static const Caps EARLY_BLACKWELL_CAPS = {282, 73.4, {73.4, 73.4, 58}, {77.4, 82.8, 72}, {0}, 0.74};
 
 /* The share of a tree's bandwidth that is left up to 512 B, at 1 KiB, 2 KiB, ... 256 MiB. */
 static const double TREE_SIZE_SHARES[PROTOCOL_COUNT][20] = {
@@ -45,6 +50,8 @@ static const double TREE_SIZE_SHARES[PROTOCOL_COUNT][20] = {
 typedef struct {
     const Group *group;
     const NcclCosts *nccl;
+    int version;
+    const Caps *caps;
     const NcclGraph *graph;
     Collective collective;
     Protocol protocol;
@@ -58,7 +65,9 @@ typedef struct {
 static double ll_cap_gbs(const Situation *at)
 {
     if (at->nodes == 1)
-        return CAPS[at->nccl->generation].ll_total_gbs;
+        return at->version <= 20
+                   ? fmin(at->caps->ll_total_gbs, CAPS[GENERATION_AMPERE].ll_total_gbs)
+                   : at->caps->ll_total_gbs;
     if (at->nccl->cpu == CPU_AMD)
         return at->nodes == 2 ? 22.5 : 19;
     return at->nodes == 2 ? 39 : 20.4;
@@ -74,33 +83,61 @@ static double local_hop_us(const Situation *at, const Latencies *table)
     return (at->graph->is_all_nvlink ? table->nvlink_hop_us : table->pcie_hop_us)[at->protocol];
 }
 
-static TunerModel ring_model(const Situation *at)
+/* Up to 2.22 a tree's hop under Simple was booked at 28 us, over any link. */
+static double tree_hop_us(const Situation *at, bool crosses_network)
+{
+    if (at->protocol == PROTOCOL_SIMPLE && at->version <= 22)
+        return 28;
+    return crosses_network ? TREE_LATENCIES.network_hop_us[at->protocol]
+                           : local_hop_us(at, &TREE_LATENCIES);
+}
+
+static double ring_bus_gbs(const Situation *at)
 {
     Routes routes = at->graph->ring;
-    double bus_gbs = routes_gbs(at, routes);
-    if (at->protocol == PROTOCOL_LL)
-        bus_gbs = fmin(bus_gbs / 2, ll_cap_gbs(at));
+    double gbs = routes_gbs(at, routes);
     if (at->protocol == PROTOCOL_LL128)
-        bus_gbs =
-            fmin(0.92 * bus_gbs, routes.count * CAPS[at->nccl->generation].ring_ll128_route_gbs);
+        return fmin(gbs * (at->version <= 22 && at->per_node < 2 ? 0.7 : 0.92),
+                    routes.count * at->caps->ring_ll128_route_gbs);
+    if (at->protocol == PROTOCOL_SIMPLE)
+        return gbs;
+    bool is_dearest = at->nodes > 1 || at->collective == COLLECTIVE_ALLREDUCE ||
+                      at->collective == COLLECTIVE_REDUCE;
+    double early_divisor = is_dearest ? 4 : 3;
+    return fmin(gbs / (at->version <= 20 ? early_divisor : 2), ll_cap_gbs(at));
+}
+
+/* Queued calls overlap if all routes visit the GPUs in one order, so only one hop is booked. */
+static double chain_us(const Situation *at)
+{
+    const Group *group = at->group;
+    bool is_local = at->nodes == 1;
+    bool one_order =
+        at->per_node == 1 || (is_local ? group->islands->ring_count == 0 : group->port_count == 1);
+    if (!one_order && at->protocol == PROTOCOL_SIMPLE)
+        return at->ranks * tree_hop_us(at, !is_local);
+    return (one_order ? 1 : at->ranks) * (is_local ? local_hop_us(at, &RING_LATENCIES)
+                                                   : RING_LATENCIES.network_hop_us[at->protocol]);
+}
+
+static TunerModel ring_model(const Situation *at)
+{
+    double bus_gbs = ring_bus_gbs(at);
     double base_us = RING_LATENCIES.base_us[at->protocol];
     double inside_us = local_hop_us(at, &RING_LATENCIES);
-    if (ROOTED_COLLECTIVES >> at->collective & 1) {
-        bool one_order = (at->nodes == 1 && !at->group->islands->ring_count) || at->per_node == 1;
-        const Latencies *table =
-            !one_order && at->protocol == PROTOCOL_SIMPLE ? &TREE_LATENCIES : &RING_LATENCIES;
-        double hop_us =
-            at->nodes > 1 ? table->network_hop_us[at->protocol] : local_hop_us(at, table);
-        return (TunerModel){base_us + (one_order ? 1 : at->ranks) * hop_us, bus_gbs};
-    }
-    double between_us =
-        (at->per_node == 1 ? &TREE_LATENCIES : &RING_LATENCIES)->network_hop_us[at->protocol];
+    if (ROOTED_COLLECTIVES >> at->collective & 1)
+        return (TunerModel){base_us + chain_us(at), bus_gbs};
+    double between_us = at->per_node == 1 && at->version > 22
+                            ? tree_hop_us(at, true)
+                            : RING_LATENCIES.network_hop_us[at->protocol];
     double posting_us =
         (at->nccl->cpu == CPU_AMD ? 2 : 1) * (at->protocol == PROTOCOL_SIMPLE ? 3 : 1);
     if (at->nodes > 1)
         inside_us = fmax(inside_us, posting_us);
     double passes = at->collective == COLLECTIVE_ALLREDUCE ? 2 : 1;
-    double lap_us = (at->ranks - at->nodes) * inside_us + (at->nodes - 1) * between_us;
+    /* Up to 2.22 an AllReduce was booked one crossing more in each lap. */
+    double crossings = at->nodes - 1 + (at->version <= 22 && at->nodes > 1 && passes == 2);
+    double lap_us = (at->ranks - 1 - crossings) * inside_us + crossings * between_us;
     return (TunerModel){base_us + passes * lap_us,
                         bus_gbs * at->ranks / (passes * (at->ranks - 1))};
 }
@@ -108,21 +145,17 @@ static TunerModel ring_model(const Situation *at)
 static TunerModel tree_model(const Situation *at)
 {
     Routes routes = at->graph->tree;
-    Generation generation = at->nccl->generation;
-    double gbs = fmin(0.92 * routes_gbs(at, routes),
-                      routes.count * CAPS[generation].tree_route_gbs[at->scale]);
+    double gbs =
+        fmin(0.92 * routes_gbs(at, routes), routes.count * at->caps->tree_route_gbs[at->scale]);
     if (at->protocol == PROTOCOL_LL)
         gbs = fmin(gbs / 3.8, ll_cap_gbs(at));
     if (at->protocol == PROTOCOL_LL128)
         gbs = fmin(gbs * (at->nodes == 1 ? 7.0 / 9 : 15.0 / 16),
-                   routes.count * CAPS[generation].tree_ll128_route_gbs[at->scale]);
+                   routes.count * at->caps->tree_ll128_route_gbs[at->scale]);
     if (at->graph->tree_is_plain)
         gbs *= 0.85;
-    double inside_us = local_hop_us(at, &TREE_LATENCIES);
-    if (at->protocol == PROTOCOL_SIMPLE && nccl_minor_version(at->nccl) <= 22)
-        inside_us = 28;
     double climb_us =
-        (at->per_node - 1) * inside_us + at->levels * TREE_LATENCIES.network_hop_us[at->protocol];
+        (floor(at->per_node) - 1) * tree_hop_us(at, false) + at->levels * tree_hop_us(at, true);
     return (TunerModel){TREE_LATENCIES.base_us[at->protocol] + 2 * climb_us, gbs / 2};
 }
 
@@ -138,16 +171,15 @@ static TunerModel early_nvls_model(const Situation *at, bool is_tree)
 
 static TunerModel nvls_model(const Situation *at, bool is_tree)
 {
-    if (nccl_minor_version(at->nccl) <= 27 && at->collective == COLLECTIVE_ALLREDUCE)
+    if (at->version <= 27 && at->collective == COLLECTIVE_ALLREDUCE)
         return early_nvls_model(at, is_tree);
     Routes heads = at->graph->nvls;
     bool is_allreduce = at->collective == COLLECTIVE_ALLREDUCE;
-    double head_gbs = heads.inside_gbs * CAPS[at->nccl->generation].nvls_efficiency *
-                      (heads.count - 1) / heads.count *
-                      (is_allreduce ? 2 : (at->per_node - 1) / at->per_node);
+    double head_gbs = heads.inside_gbs * at->caps->nvls_efficiency * (heads.count - 1) /
+                      heads.count * (is_allreduce ? 2 : (at->per_node - 1) / at->per_node);
     head_gbs = fmin(head_gbs, heads.between_gbs * (is_tree && at->nodes == 2 ? 2 : 1));
     if (is_tree)
-        head_gbs = fmin(head_gbs, CAPS[at->nccl->generation].nvls_tree_head_gbs[at->scale]);
+        head_gbs = fmin(head_gbs, at->caps->nvls_tree_head_gbs[at->scale]);
     double gbs = heads.count * head_gbs * (is_allreduce ? at->ranks / (2 * (at->ranks - 1)) : 1);
     if (is_tree)
         return (TunerModel){25 + 2 * 20.9 * at->levels, gbs};
@@ -169,7 +201,7 @@ static TunerModel collnet_model(const Situation *at, bool is_chain)
 
 static TunerModel pat_model(const Situation *at)
 {
-    bool exists = nccl_minor_version(at->nccl) >= 23;
+    bool exists = at->version >= 23;
     return (TunerModel){8 + 14 / 3.5 * at->levels + 2.8 * at->ranks,
                         exists ? 0.75 * routes_gbs(at, at->graph->tree) : 0};
 }
@@ -177,8 +209,13 @@ static TunerModel pat_model(const Situation *at)
 TunerModel tuner_model(const Group *group, const NcclGraph *graph, Collective collective,
                        Kernel kernel, Protocol protocol)
 {
+    const NcclCosts *nccl = &group->cluster->nccl;
+    int version = nccl_minor_version(nccl);
+    bool is_early_blackwell = nccl->generation == GENERATION_BLACKWELL && version <= 27;
     Situation at = {.group = group,
-                    .nccl = &group->cluster->nccl,
+                    .nccl = nccl,
+                    .version = version,
+                    .caps = is_early_blackwell ? &EARLY_BLACKWELL_CAPS : &CAPS[nccl->generation],
                     .graph = graph,
                     .collective = collective,
                     .protocol = protocol,
