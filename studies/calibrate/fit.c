@@ -71,72 +71,60 @@ static void descend(Objective *objective)
     pool_destroy(pool);
 }
 
-typedef struct {
-    size_t parameter;
-    double value;
-    double cost;
-} Stride;
-
-/* A time is the largest of several limits, so a limit that binds nowhere has no slope to follow.
- * Long strides find where it would. Returns `best` unless one of this parameter's beats it. */
-static Stride better_stride(Objective *objective, size_t p, Stride best)
+/* The first of the cheapest. */
+static Trial cheapest(Objective *objective, Trial *trials, size_t count)
 {
-    static const double SPREADS[] = {-3, -2, -1, -0.4, 0.4, 1, 2, 3};
-    const Parameter *parameter = &objective->fit->parameters[p];
-    double from = parameter->value;
-    for (size_t i = 0; i < COUNT_OF(SPREADS); i++) {
-        objective_move(objective, p, from * exp(SPREADS[i] * parameter->spread));
-        double cost = objective_cost(objective);
-        if (cost < best.cost)
-            best = (Stride){p, parameter->value, cost};
-    }
-    objective_move(objective, p, from);
+    objective_try_costs(objective, trials, count);
+    Trial best = trials[0];
+    for (size_t i = 1; i < count; i++)
+        best = trials[i].result < best.result ? trials[i] : best;
     return best;
 }
 
-static Stride no_stride(Objective *objective)
+/* A time is the largest of several limits, so a limit that binds nowhere has no slope to follow.
+ * Long strides find where it would. */
+static Trial best_stride(Objective *objective, size_t p)
 {
-    return (Stride){0, objective->fit->parameters->value, objective_cost(objective)};
+    static const double SPREADS[] = {0, -3, -2, -1, -0.4, 0.4, 1, 2, 3};
+    const Parameter *parameter = &objective->fit->parameters[p];
+    Trial strides[COUNT_OF(SPREADS)];
+    for (size_t i = 0; i < COUNT_OF(SPREADS); i++)
+        strides[i] =
+            objective_trial(objective, p, parameter->value * exp(SPREADS[i] * parameter->spread));
+    return cheapest(objective, strides, COUNT_OF(strides));
 }
 
 /* Homes in on the best length of a stride, so that no parameter wins by the luck of its steps. */
-static Stride refined(Objective *objective, Stride best)
+static Trial refined(Objective *objective, Trial best)
 {
     enum { HALVINGS = 7 };
-    const Parameter *parameter = &objective->fit->parameters[best.parameter];
-    double from = parameter->value;
     for (int halving = 1; halving <= HALVINGS; halving++) {
-        double centre = best.value;
-        for (int sign = -1; sign <= 1; sign += 2) {
-            objective_move(objective, best.parameter,
-                           centre * exp(sign * ldexp(parameter->spread, -halving)));
-            double cost = objective_cost(objective);
-            best = cost < best.cost ? (Stride){best.parameter, parameter->value, cost} : best;
-        }
+        double step = ldexp(objective->fit->parameters[best.parameter].spread, -halving);
+        Trial sides[] = {objective_trial(objective, best.parameter, best.value * exp(-step)),
+                         objective_trial(objective, best.parameter, best.value * exp(step))};
+        Trial side = cheapest(objective, sides, COUNT_OF(sides));
+        best = side.result < best.result ? side : best;
     }
-    objective_move(objective, best.parameter, from);
     return best;
 }
 
 /* One parameter that is far off is likelier than many that are a little off. */
 static void take_best_stride(Objective *objective)
 {
-    Stride none = no_stride(objective);
-    Stride best = none;
+    double cost = objective_cost(objective);
+    Trial best = {0, objective->fit->parameters->value, cost};
     for (size_t p = 0; p < objective->fit->parameter_count; p++) {
-        Stride own = better_stride(objective, p, none);
-        own = own.cost < 0.9 * none.cost ? refined(objective, own) : own;
-        best = own.cost < best.cost ? own : best;
+        Trial own = best_stride(objective, p);
+        own = own.result < 0.9 * cost ? refined(objective, own) : own;
+        best = own.result < best.result ? own : best;
     }
     objective_move(objective, best.parameter, best.value);
 }
 
 static void take_each_stride(Objective *objective)
 {
-    for (size_t p = 0; p < objective->fit->parameter_count; p++) {
-        Stride best = better_stride(objective, p, no_stride(objective));
-        objective_move(objective, best.parameter, best.value);
-    }
+    for (size_t p = 0; p < objective->fit->parameter_count; p++)
+        objective_move(objective, p, best_stride(objective, p).value);
 }
 
 /* Takes back the moves that gained next to nothing. */
@@ -146,13 +134,14 @@ static void prune(Objective *objective)
     double cost = objective_cost(objective);
     for (size_t p = 0; p < objective->fit->parameter_count; p++) {
         const Parameter *parameter = &objective->fit->parameters[p];
-        double fitted = parameter->value;
-        objective_move(objective, p, parameter->expected);
-        double cost_without = objective_cost(objective);
-        if (cost_without < cost + LEAST_GAIN)
-            cost = cost_without;
-        else
-            objective_move(objective, p, fitted);
+        if (parameter->value == parameter->expected)
+            continue;
+        Trial without = objective_trial(objective, p, parameter->expected);
+        objective_try_costs(objective, &without, 1);
+        if (without.result < cost + LEAST_GAIN) {
+            cost = without.result;
+            objective_move(objective, p, without.value);
+        }
     }
 }
 
@@ -201,29 +190,39 @@ bool fit_run(Pool *pool, const Fit *fit, Error *error)
     return !objective.failed;
 }
 
+static bool is_among(const Trial *trials, size_t count, double value)
+{
+    for (size_t i = 0; i < count; i++)
+        if (trials[i].value == value)
+            return true;
+    return false;
+}
+
 static void scan_parameter(Objective *objective, size_t p, double (*rounded)(double))
 {
     enum { COARSE_STEPS = 6, HALVINGS = 7 };
     const Parameter *parameter = &objective->fit->parameters[p];
-    double best = parameter->value;
-    double lowest_error = objective_mean_error(objective);
-    double centre = parameter->expected;
-    double step = log(2) / 2;
+    Trial trials[1 + 2 * COARSE_STEPS + 1 + 3 * HALVINGS] = {
+        {p, parameter->value, objective_mean_error(objective)}};
+    Trial best = trials[0];
+    size_t count = 1;
     for (int pass = 0; pass <= HALVINGS; pass++) {
+        double centre = pass == 0 ? parameter->expected : best.value;
         int reach = pass == 0 ? COARSE_STEPS : 1;
+        size_t first = count;
         for (int i = -reach; i <= reach; i++) {
-            objective_move(objective, p, rounded(centre * exp(i * step)));
-            double mean_error = objective_mean_error(objective);
-            /* Only a real gain moves it, or a link that limits nothing would drift. */
-            if (mean_error < 0.99 * lowest_error) {
-                lowest_error = mean_error;
-                best = parameter->value;
-            }
+            Trial trial =
+                objective_trial(objective, p, rounded(centre * exp2(ldexp(i, -1 - pass))));
+            if (!is_among(trials, count, trial.value))
+                trials[count++] = trial;
         }
-        centre = best;
-        step /= 2;
+        if (count > first)
+            objective_try_mean_errors(objective, trials + first, count - first);
+        /* Only a real gain moves it, or a link that limits nothing would drift. */
+        for (size_t i = first; i < count; i++)
+            best = trials[i].result < 0.99 * best.result ? trials[i] : best;
     }
-    objective_move(objective, p, best);
+    objective_move(objective, p, best.value);
 }
 
 bool fit_scan(Pool *pool, const Fit *fit, double (*rounded)(double), Error *error)

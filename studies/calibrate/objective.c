@@ -1,5 +1,8 @@
 #include "studies/calibrate/objective.h"
 
+#include "studies/calibrate/batch.h"
+#include "studies/calibrate/predictor.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -8,18 +11,20 @@ static const double DIFFERENCE_STEP = 1e-3;
 /* Errors below this share of the noise count by their square. */
 static const double SMOOTH_SHARE = 0.25;
 
-static const Setting *setting_of(const Fit *fit, const Parameter *parameter)
+Trial objective_trial(const Objective *objective, size_t parameter, double value)
 {
+    const Fit *fit = objective->fit;
     void *record;
-    return cluster_find_key(&fit->series->cluster, parameter->key, &record);
+    const Setting *setting =
+        cluster_find_key(&fit->series->cluster, fit->parameters[parameter].key, &record);
+    return (Trial){parameter, .value = fmin(fmax(value, fmax(setting->min, 1e-6)), setting->max)};
 }
 
 void objective_move(Objective *objective, size_t parameter, double value)
 {
     const Fit *fit = objective->fit;
     Parameter *moved = &fit->parameters[parameter];
-    const Setting *setting = setting_of(fit, moved);
-    moved->value = fmin(fmax(value, fmax(setting->min, 1e-6)), setting->max);
+    moved->value = objective_trial(objective, parameter, value).value;
     size_t offset = cluster_number_offset(moved->key);
     for (size_t s = 0; s < fit->series_count; s++) {
         Series *series = &fit->series[s];
@@ -34,10 +39,15 @@ Objective objective_create(Pool *pool, const Fit *fit, Error *error)
 {
     Objective objective = {.pool = pool,
                            .fit = fit,
+                           .first_rows = pool_array(pool, size_t, fit->series_count),
                            .is_stale = pool_array(pool, bool, fit->series_count),
                            .error = error};
-    for (size_t s = 0; s < fit->series_count; s++)
+    for (size_t s = 0; s < fit->series_count; s++) {
+        objective.first_rows[s] = objective.sample_count;
         objective.sample_count += fit->series[s].samples.count;
+        for (size_t i = 0; i < fit->series[s].samples.count; i++)
+            objective.total_weight += fit->series[s].samples.items[i].weight;
+    }
     objective.applies = pool_array(pool, bool, fit->parameter_count * fit->series_count);
     for (size_t p = 0; p < fit->parameter_count; p++) {
         const Parameter *parameter = &fit->parameters[p];
@@ -101,77 +111,158 @@ static double parameter_term(const Objective *objective, const Parameter *parame
            shape(log(parameter->value / parameter->expected), SMOOTH_SHARE * parameter->spread);
 }
 
+/* Adds up one series' part of some measure, or lists it. */
+typedef void Measure(const Objective *objective, const Series *series, double *result);
+
+typedef struct {
+    const Objective *objective;
+    const Trial *trials;
+    size_t trial_count;
+    const size_t *offsets; /* by trial, of its key in a cluster */
+    Measure *measure;
+    bool lists_samples;
+    double *results; /* by trial, and then by sample or by series */
+} Trials;
+
+static bool try_on_series(Pool *pool, Series *series, const void *context, Error *error)
+{
+    const Trials *all = context;
+    const Objective *objective = all->objective;
+    const Fit *fit = objective->fit;
+    size_t s = (size_t)(series - fit->series);
+    size_t width = all->lists_samples ? objective->sample_count : fit->series_count;
+    double *results = all->results + (all->lists_samples ? objective->first_rows[s] : s);
+    bool *is_stale = &objective->is_stale[s];
+    for (size_t t = 0; t < all->trial_count; t++) {
+        Trial trial = all->trials[t];
+        bool applies = objective->applies[trial.parameter * fit->series_count + s];
+        *is_stale |= applies && series_set_at(series, all->offsets[t], trial.value);
+        if (*is_stale && !predictor_predict(pool, series, EFFORT_QUICK, error))
+            return false;
+        all->measure(objective, series, results + t * width);
+        *is_stale = applies &&
+                    series_set_at(series, all->offsets[t], fit->parameters[trial.parameter].value);
+    }
+    return true;
+}
+
+/* Each series goes through all the trials in one task, so threads seldom wait for each other. */
+static const double *try_all(Pool *pool, Objective *objective, Trials all)
+{
+    const Fit *fit = objective->fit;
+    size_t *offsets = pool_array(pool, size_t, all.trial_count);
+    for (size_t t = 0; t < all.trial_count; t++)
+        offsets[t] = cluster_number_offset(fit->parameters[all.trials[t].parameter].key);
+    all.offsets = offsets;
+    size_t width = all.lists_samples ? objective->sample_count : fit->series_count;
+    all.results = pool_array(pool, double, width *all.trial_count);
+    objective->failed =
+        objective->failed || !batch_run(objective->pool, fit->series, fit->series_count, NULL,
+                                        try_on_series, &all, objective->error);
+    return all.results;
+}
+
+static void sum_over_series(Objective *objective, Trial *trials, size_t count, Measure *measure)
+{
+    Pool *pool = pool_create(objective->pool);
+    const double *parts =
+        try_all(pool, objective, (Trials){objective, trials, count, .measure = measure});
+    for (size_t t = 0; t < count; t++) {
+        trials[t].result = 0;
+        for (size_t s = 0; s < objective->fit->series_count; s++)
+            trials[t].result += *parts++;
+    }
+    pool_destroy(pool);
+}
+
+static void add_errors(const Objective *objective, const Series *series, double *sum)
+{
+    for (const Sample *sample = series->samples.items; sample < array_end(&series->samples);
+         sample++)
+        *sum += sample->weight * fabs(log_error(sample)) / objective->total_weight;
+}
+
 double objective_mean_error(Objective *objective)
 {
     objective_update(objective);
-    double sum = 0;
-    double weight = 0;
+    double mean = 0;
     for (size_t s = 0; s < objective->fit->series_count; s++) {
-        const Series *series = &objective->fit->series[s];
-        for (size_t i = 0; i < series->samples.count; i++) {
-            sum += series->samples.items[i].weight * fabs(log_error(&series->samples.items[i]));
-            weight += series->samples.items[i].weight;
-        }
+        double part = 0;
+        add_errors(objective, &objective->fit->series[s], &part);
+        mean += part;
     }
-    return sum / weight;
+    return mean;
 }
 
-/* Returns their sum of squares; `residuals` may be NULL. */
-static double list_residuals(Objective *objective, gsl_vector *residuals)
+void objective_try_mean_errors(Objective *objective, Trial *trials, size_t count)
 {
-    const Fit *fit = objective->fit;
-    objective_update(objective);
-    double cost = 0;
-    size_t row = 0;
-    for (size_t s = 0; s <= fit->series_count; s++) {
-        bool is_series = s < fit->series_count;
-        size_t count = is_series ? fit->series[s].samples.count : fit->parameter_count;
-        for (size_t i = 0; i < count; i++, row++) {
-            double term = is_series
-                              ? sample_term(objective, &fit->series[s].samples.items[i], soft_root)
-                              : parameter_term(objective, &fit->parameters[i], soft_root);
-            cost += term * term;
-            if (residuals)
-                gsl_vector_set(residuals, row, term);
+    sum_over_series(objective, trials, count, add_errors);
+}
+
+static void add_costs(const Objective *objective, const Series *series, double *sum)
+{
+    for (size_t i = 0; i < series->samples.count; i++) {
+        double term = sample_term(objective, &series->samples.items[i], soft_root);
+        *sum += term * term;
+    }
+}
+
+void objective_try_costs(Objective *objective, Trial *trials, size_t count)
+{
+    sum_over_series(objective, trials, count, add_costs);
+    for (Trial *trial = trials; trial < trials + count; trial++) {
+        for (size_t p = 0; p < objective->fit->parameter_count; p++) {
+            Parameter parameter = objective->fit->parameters[p];
+            parameter.value = p == trial->parameter ? trial->value : parameter.value;
+            double term = parameter_term(objective, &parameter, soft_root);
+            trial->result += term * term;
         }
     }
-    return cost;
 }
 
 double objective_cost(Objective *objective)
 {
-    return list_residuals(objective, NULL);
+    Trial stay = {0, .value = objective->fit->parameters->value};
+    objective_try_costs(objective, &stay, 1);
+    return stay.result;
 }
 
 void objective_residuals(Objective *objective, gsl_vector *residuals)
 {
-    list_residuals(objective, residuals);
+    const Fit *fit = objective->fit;
+    objective_update(objective);
+    size_t row = 0;
+    for (const Series *series = fit->series; series < fit->series + fit->series_count; series++)
+        for (size_t i = 0; i < series->samples.count; i++)
+            gsl_vector_set(residuals, row++,
+                           sample_term(objective, &series->samples.items[i], soft_root));
+    for (size_t p = 0; p < fit->parameter_count; p++)
+        gsl_vector_set(residuals, row++, parameter_term(objective, &fit->parameters[p], soft_root));
 }
 
-static void list_log_errors(Objective *objective, double *errors)
+static void list_log_errors(const Objective *objective, const Series *series, double *errors)
 {
-    objective_update(objective);
-    for (size_t s = 0; s < objective->fit->series_count; s++)
-        for (size_t i = 0; i < objective->fit->series[s].samples.count; i++)
-            *errors++ = log_error(&objective->fit->series[s].samples.items[i]);
+    (void)objective;
+    for (size_t i = 0; i < series->samples.count; i++)
+        errors[i] = log_error(&series->samples.items[i]);
 }
 
 void objective_sensitivities(Objective *objective, gsl_matrix *sensitivities)
 {
+    const Parameter *parameters = objective->fit->parameters;
+    size_t count = objective->fit->parameter_count;
     Pool *pool = pool_create(objective->pool);
-    double *here = pool_array(pool, double, objective->sample_count);
-    double *there = pool_array(pool, double, objective->sample_count);
-    list_log_errors(objective, here);
-    for (size_t p = 0; p < objective->fit->parameter_count; p++) {
-        double value = objective->fit->parameters[p].value;
-        /* Downwards, since efficiencies often stand at their upper limit. */
-        objective_move(objective, p, value * exp(-DIFFERENCE_STEP));
-        list_log_errors(objective, there);
-        objective_move(objective, p, value);
+    Trial *trials = pool_array(pool, Trial, count + 1);
+    /* Downwards, since efficiencies often stand at their upper limit. */
+    for (size_t p = 0; p < count; p++)
+        trials[p] = objective_trial(objective, p, parameters[p].value * exp(-DIFFERENCE_STEP));
+    trials[count] = (Trial){0, .value = parameters->value};
+    const double *there = try_all(
+        pool, objective, (Trials){objective, trials, count + 1, .measure = list_log_errors, true});
+    const double *here = there + count * objective->sample_count;
+    for (size_t p = 0; p < count; p++)
         for (size_t row = 0; row < objective->sample_count; row++)
-            gsl_matrix_set(sensitivities, row, p, (here[row] - there[row]) / DIFFERENCE_STEP);
-    }
-    objective_update(objective);
+            gsl_matrix_set(sensitivities, row, p, (here[row] - *there++) / DIFFERENCE_STEP);
     pool_destroy(pool);
 }
 

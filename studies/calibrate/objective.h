@@ -9,9 +9,11 @@ typedef struct {
     Pool *pool;
     const Fit *fit;
     size_t sample_count; /* the residuals are the samples', and then one for each parameter */
-    double noise;        /* the typical error of a sample, which weighs them against the charge */
-    bool *is_stale;      /* by series */
-    bool *applies;       /* [parameter * series_count + series] */
+    size_t *first_rows;  /* by series */
+    double total_weight;
+    double noise;   /* the typical error of a sample, which weighs them against the charge */
+    bool *is_stale; /* by series */
+    bool *applies;  /* [parameter * series_count + series] */
     Error *error;
     bool failed;
 } Objective;
@@ -29,6 +31,20 @@ bool objective_settle(Objective *objective);
 double objective_mean_error(Objective *objective);
 double objective_cost(Objective *objective);
 void objective_residuals(Objective *objective, gsl_vector *residuals);
+
+/* What if one parameter had another value, and the others stayed? */
+typedef struct {
+    size_t parameter;
+    double value;
+    double result;
+} Trial;
+
+/* Keeps the value within its key's range. */
+Trial objective_trial(const Objective *objective, size_t parameter, double value);
+
+/* These fill in the results, and move nothing. Many trials at once share the threads best. */
+void objective_try_costs(Objective *objective, Trial *trials, size_t count);
+void objective_try_mean_errors(Objective *objective, Trial *trials, size_t count);
 
 /* Of the residuals, by the parameters' logarithms. */
 void objective_jacobian(Objective *objective, gsl_matrix *jacobian);

@@ -1,13 +1,12 @@
 #include "studies/calibrate/predictor.h"
 
+#include "base/hash.h"
 #include "collectives/library.h"
 #include "collectives/timing/stream_model.h"
 #include "collectives/timing/time_bounds.h"
 #include "studies/calibrate/sketch.h"
-#include "studies/parallel.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 enum { MOST_KNOWN_BOUNDS = 1 << 13 };
 
@@ -25,7 +24,6 @@ typedef struct {
     uint64_t pacing_key;
     TimeBounds bounds;
     bool has_bounds;
-    bool is_exact;
 } Routed;
 
 typedef struct {
@@ -40,6 +38,8 @@ struct Predictor {
     /* A fit keeps coming back to where it was, and most links do not limit most calls. */
     HashIndex known_calls;
     ARRAY(TimeBounds) known_bounds;
+    HashIndex placed_calls;
+    ARRAY(BetweenBounds) known_places;
     Pool *pool; /* of what follows, which holds until a link changes */
     CallTimer *timer;
     Cluster cluster; /* the topology's own copy would not follow the fit */
@@ -183,7 +183,6 @@ static void update_bounds(Pool *pool, Predictor *predictor, Routed *routed, Paci
     routed->pacing_key = key.low;
     routed->bounds = predictor->known_bounds.items[number];
     routed->has_bounds = true;
-    routed->is_exact = false;
 }
 
 /* The last whole pattern that a prediction has built. */
@@ -191,6 +190,7 @@ typedef struct {
     Pool *pool;
     const Choice *choice;
     Pattern pattern;
+    uint64_t links_key; /* a hash of the links' rates; 0 until it is needed */
 } WholePattern;
 
 /* A solo run needs the whole pattern. */
@@ -207,17 +207,36 @@ static const Pattern *pattern_to_time(const Predictor *predictor, const Routed *
 }
 
 /* Finds where the stream model's time lies between the bounds. */
-static void place_between_bounds(Pool *pool, const Pattern *pattern, Routed *routed, Sample *sample)
+static BetweenBounds place_between_bounds(Pool *pool, const Pattern *pattern, const Routed *routed)
 {
     StreamTimes times = {.index = {.pool = pool}};
-    Plan plan = stream_plan(&times, pool, pattern, &routed->pacing, sample->bytes);
+    Plan plan = stream_plan(&times, pool, pattern, &routed->pacing, routed->call.bytes);
     double flow_ns = plan.flows->slice.work_ns + (double)plan.flows->latency_ns;
     double most_ns = routed->bounds.most_ns;
     double gap_ns = most_ns - routed->bounds.least_ns;
     /* A gap of a few ticks says more about rounding than about the call. */
-    sample->share_of_gap = gap_ns > 10 ? fmax(0, fmin(1, (most_ns - flow_ns) / gap_ns)) : 0;
-    sample->excess = flow_ns / (most_ns - sample->share_of_gap * gap_ns) - 1;
-    routed->is_exact = true;
+    double share = gap_ns > 10 ? fmax(0, fmin(1, (most_ns - flow_ns) / gap_ns)) : 0;
+    return (BetweenBounds){share, flow_ns / (most_ns - share * gap_ns) - 1};
+}
+
+/* A sketch's form leaves out the links that limit no bound, but a solo run may feel them. */
+static BetweenBounds exact_place(Pool *pool, Predictor *predictor, const Routed *routed,
+                                 WholePattern *last)
+{
+    if (!last->links_key) {
+        LinkTable links = topology_links(predictor->timer->topology);
+        last->links_key = hash_bytes(links.bytes_per_ns, links.count * sizeof(double));
+    }
+    uint64_t factors_key = hash_bytes(routed->link_factors, sizeof routed->link_factors);
+    HashKey key = {hash_mix(hash_mix(routed->pattern.form, last->links_key), factors_key),
+                   routed->pacing_key};
+    uint32_t number = hash_index_number_key(&predictor->placed_calls, key);
+    if (number == predictor->known_places.count) {
+        BetweenBounds place =
+            place_between_bounds(pool, pattern_to_time(predictor, routed, last), routed);
+        array_push(predictor->root, &predictor->known_places, place);
+    }
+    return predictor->known_places.items[number];
 }
 
 static void predict_sample(Pool *pool, Series *series, size_t index, Effort effort,
@@ -228,12 +247,12 @@ static void predict_sample(Pool *pool, Series *series, size_t index, Effort effo
     Sample *sample = &series->samples.items[index];
     Pacing pacing = group->library->pacing(group, &routed->call, &routed->choice, &routed->pattern);
     update_bounds(pool, series->predictor, routed, pacing);
-    if (effort == EFFORT_EXACT && !routed->is_exact)
-        place_between_bounds(pool, pattern_to_time(series->predictor, routed, last), routed,
-                             sample);
+    if (effort == EFFORT_EXACT)
+        sample->place = exact_place(pool, series->predictor, routed, last);
     TimeBounds bounds = routed->bounds;
-    double flow_ns = (bounds.most_ns - sample->share_of_gap * (bounds.most_ns - bounds.least_ns)) *
-                     (1 + sample->excess);
+    double flow_ns =
+        (bounds.most_ns - sample->place.share_of_gap * (bounds.most_ns - bounds.least_ns)) *
+        (1 + sample->place.excess);
     double hidden_ns = (flow_ns - bounds.work_ns) *
                        bench_hidden_fill_share(&series->predictor->overlaps, group, &routed->call,
                                                &routed->choice, series->launching);
@@ -242,9 +261,11 @@ static void predict_sample(Pool *pool, Series *series, size_t index, Effort effo
                       pacing.startup_ns + flow_ns + pacing.finish_ns - hidden_ns);
 }
 
-static bool predict(Pool *scratch, Series *series, Effort effort, Error *error)
+bool predictor_predict(Pool *pool, Series *series, Effort effort, Error *error)
 {
     Predictor *predictor = series->predictor;
+    if (predictor->is_exact)
+        return true;
     if (effort == EFFORT_EXACT && predictor->has_old_choices)
         predictor->calls = NULL;
     /* Library ideal chooses by timing every candidate, which is slow. */
@@ -252,45 +273,13 @@ static bool predict(Pool *scratch, Series *series, Effort effort, Error *error)
     if (!predictor->calls && !choose_calls(series, keeps_choices, error))
         return false;
     predictor->cluster.nccl = series->cluster.nccl;
-    WholePattern last = {.pool = scratch};
-    for (size_t i = 0; i < series->samples.count; i++) {
-        if (!update_pattern(predictor, i, error))
-            return false;
-        predict_sample(scratch, series, i, effort, &last);
-    }
-    predictor->is_exact = effort == EFFORT_EXACT;
-    return true;
-}
-
-typedef struct {
-    ARRAY(Series *) series;
-    Effort effort;
-    Error *error;
-    const Series *failed; /* the first in the caller's order */
-} Batch;
-
-/* Returns the error, if there is one. */
-static void *predict_on_thread(Pool *pool, const void *context, size_t task, Progress progress)
-{
-    (void)progress;
-    const Batch *batch = context;
-    if (POOL_EXHAUSTED(batch->series.items[task]->predictor->root))
-        pool_give_up(pool);
-    Error error;
-    Pool *scratch = pool_create(pool);
-    bool is_done = predict(scratch, batch->series.items[task], batch->effort, &error);
-    pool_destroy(scratch);
-    return is_done ? NULL : pool_copy(pool, &error, 1, sizeof error);
-}
-
-static bool note_failure(void *context, size_t task, void *error)
-{
-    Batch *batch = context;
-    if (error && (!batch->failed || batch->series.items[task] < batch->failed)) {
-        batch->failed = batch->series.items[task];
-        *batch->error = *(const Error *)error;
-    }
-    return true;
+    WholePattern last = {.pool = pool_create(pool)};
+    size_t i = 0;
+    for (; i < series->samples.count && update_pattern(predictor, i, error); i++)
+        predict_sample(last.pool, series, i, effort, &last);
+    pool_destroy(last.pool);
+    predictor->is_exact = effort == EFFORT_EXACT && i == series->samples.count;
+    return i == series->samples.count;
 }
 
 static void destroy_root(void *root)
@@ -298,60 +287,24 @@ static void destroy_root(void *root)
     pool_destroy(root);
 }
 
-static Predictor *predictor_create(Pool *pool)
+Predictor *predictor_create(Pool *pool)
 {
     Predictor *predictor = pool_new(pool, Predictor);
     predictor->root = pool_create(NULL);
     if (!predictor->root)
         pool_give_up(pool);
     pool_adopt(pool, predictor->root, destroy_root);
-    predictor->known_calls.pool = predictor->overlaps.pool = predictor->root;
+    predictor->known_calls.pool = predictor->placed_calls.pool = predictor->root;
+    predictor->overlaps.pool = predictor->root;
     return predictor;
 }
 
-/* The threads end together if the largest go first. */
-static int compare_sizes(const void *left, const void *right)
+Pool *predictor_pool(const Predictor *predictor)
 {
-    const Series *a = *(Series *const *)left;
-    const Series *b = *(Series *const *)right;
-    return a->gpus != b->gpus ? (a->gpus < b->gpus) - (a->gpus > b->gpus) : (a > b) - (a < b);
+    return predictor->root;
 }
 
-/* A fit cannot know how many predictions it will need, so it reports no share. */
-static bool report_no_share(void *options, double share_of_batch)
+bool predictor_is_exact(const Predictor *predictor)
 {
-    (void)share_of_batch;
-    return progress_goes_on(&((const cs_options *)options)->progress, 0);
-}
-
-bool series_predict_all(Pool *pool, Series *series, size_t count, const bool *is_wanted,
-                        Effort effort, Error *error)
-{
-    Pool *scratch = pool_create(pool);
-    Batch batch = {.effort = effort, .error = error};
-    for (size_t s = 0; s < count; s++) {
-        if (!series[s].predictor)
-            series[s].predictor = predictor_create(pool);
-        if ((!is_wanted || is_wanted[s]) && !series[s].predictor->is_exact)
-            array_push(scratch, &batch.series, &series[s]);
-    }
-    bool is_done = true;
-    if (batch.series.count > 0) {
-        qsort((void *)batch.series.items, batch.series.count, sizeof *batch.series.items,
-              compare_sizes);
-        ParallelWork work = {batch.series.count,
-                             predict_on_thread,
-                             note_failure,
-                             &batch,
-                             series->options.thread_count,
-                             {report_no_share, &series->options}};
-        is_done = parallel_run(scratch, &work, error);
-    }
-    pool_destroy(scratch);
-    return is_done && (!batch.failed || failed_in(error, "%s", batch.failed->name));
-}
-
-bool series_predict(Pool *pool, Series *series, Effort effort, Error *error)
-{
-    return series_predict_all(pool, series, 1, NULL, effort, error);
+    return predictor->is_exact;
 }

@@ -1,5 +1,6 @@
 #include "studies/calibrate/series.h"
 
+#include "studies/calibrate/batch.h"
 #include "studies/calibrate/predictor.h"
 
 #include <math.h>
@@ -12,6 +13,27 @@ Band band_of(int64_t bytes)
     if (bytes <= 64 << 10)
         return BAND_SMALL;
     return bytes < 64 << 20 ? BAND_MIDDLE : BAND_LARGE;
+}
+
+static bool predict_one(Pool *pool, Series *series, const void *effort, Error *error)
+{
+    return predictor_predict(pool, series, *(const Effort *)effort, error);
+}
+
+bool series_predict_all(Pool *pool, Series *series, size_t count, const bool *is_wanted,
+                        Effort effort, Error *error)
+{
+    /* Starting threads costs more than finding that there is nothing to do. */
+    for (size_t s = 0; s < count; s++)
+        if ((!is_wanted || is_wanted[s]) &&
+            !(series[s].predictor && predictor_is_exact(series[s].predictor)))
+            return batch_run(pool, series, count, is_wanted, predict_one, &effort, error);
+    return true;
+}
+
+bool series_predict(Pool *pool, Series *series, Effort effort, Error *error)
+{
+    return series_predict_all(pool, series, 1, NULL, effort, error);
 }
 
 static double *number_in(Cluster *cluster, const char *key)

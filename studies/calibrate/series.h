@@ -10,16 +10,19 @@ extern const char *const BAND_NAMES[BAND_COUNT];
 /* Small is up to 64 KiB, and large is from 64 MiB. */
 Band band_of(int64_t bytes);
 
+/* So far down from the upper bound to the lower, and then so much beyond. */
+typedef struct {
+    double share_of_gap;
+    double excess;
+} BetweenBounds;
+
 typedef struct {
     int64_t bytes;
     double measured_ns;
     double weight; /* in a fit; about 1 */
     double predicted_ns;
     Choice choice;
-    /* Where the last exact prediction stood: so far down from the upper bound to the lower, and
-     * then so much beyond. */
-    double share_of_gap;
-    double excess;
+    BetweenBounds place; /* of the last exact prediction */
 } Sample;
 
 typedef struct Predictor Predictor;
@@ -43,8 +46,7 @@ typedef enum {
 /* Fills in predicted_ns. The series must not move afterwards. */
 bool series_predict(Pool *pool, Series *series, Effort effort, Error *error);
 
-/* The same on threads, for all or for those that are wanted. The first one's options give the
- * number of threads and the progress callback. */
+/* The same on threads, for all or for those that are wanted. */
 bool series_predict_all(Pool *pool, Series *series, size_t count, const bool *is_wanted,
                         Effort effort, Error *error);
 
