@@ -194,6 +194,10 @@ int32_t nccl_pieces_per_chunk(const Call *call, const Choice *choice, double chu
     /* The switch passes data on as it comes, so of NVLS's four stages only two wait for a chunk. */
     if (kernel_is_nvls(choice->algorithm->kernel))
         return 2;
+    /* Down a chain, LL's data moves on after each pass of the threads. */
+    if (choice->protocol == PROTOCOL_LL && !is_rotating_ring(call, choice))
+        return (int32_t)fmax(PROTOCOLS[PROTOCOL_LL].pieces,
+                             ceil(chunk_bytes / PROTOCOLS[PROTOCOL_LL].pass_bytes * (1 - 1e-9)));
     if (choice->protocol != PROTOCOL_SIMPLE)
         return PROTOCOLS[choice->protocol].pieces;
     /* A ring cuts its chunk in two, but the first part is at least 32 KiB. */

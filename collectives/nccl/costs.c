@@ -210,6 +210,11 @@ Pacing nccl_pacing(const Group *group, const Call *call, const Choice *choice,
     pacing.channel_ns_per_byte = channel_ns_per_byte(group, choice, call->collective) *
                                  nccl_pass_padding(choice->protocol, chunk_bytes / posts);
     pacing.slice_ns = costs->slice_ns;
+    /* LL crosses the network in whole chunks, so a first piece waits while the others are written,
+     * and then while the proxy checks their flags and sends them. */
+    if (choice->protocol == PROTOCOL_LL)
+        pacing.network_hop_ns += (chunk_bytes - chunk_bytes / pieces) *
+                                 (pacing.channel_ns_per_byte + 1 / nccl->network.ll_bytes_per_ns);
     if (pattern->shape == SHAPE_RING) {
         pacing.head_start = pieces;
         if (choice->protocol != PROTOCOL_SIMPLE || !is_pair_through_cpu(group, pattern))

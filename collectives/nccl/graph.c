@@ -27,6 +27,11 @@ static const double BETWEEN_SPEEDS[GENERATION_COUNT][18] = {
 static const double NVLINK_SHARE[GENERATION_COUNT] = {0.8, 0.8, 20.6 / 25, 40.1 / 50};
 static const double PCIE_SHARE = 24 / 31.5;
 
+static double pcie_budget_gbs(const Cluster *cluster)
+{
+    return cluster->pcie.bytes_per_ns * PCIE_SHARE;
+}
+
 typedef struct {
     const double *speeds;
     size_t count;
@@ -118,7 +123,7 @@ static double inside_budget_gbs(Pool *pool, const Group *group, bool *is_all_nvl
             narrowest_gbs = fmin(narrowest_gbs, booked_gbs(group, route.hops.items[hop].link));
     }
     if (!*is_all_nvlink)
-        return fmin(narrowest_gbs, cluster->pcie.bytes_per_ns * PCIE_SHARE);
+        return fmin(narrowest_gbs, pcie_budget_gbs(cluster));
     return fmin(nvlink_gbs, narrowest_gbs * fmax(1, island->ring_count));
 }
 
@@ -135,8 +140,7 @@ static void find_inside_routes(const Group *group, double budget_gbs, NcclGraph 
     /* Two chains can cross between the CPUs in opposite directions, where each ring needs both. */
     else if (!graph->is_all_nvlink && ring_count == 0 && graph->tree.count % 2 == 0)
         graph->tree.inside_gbs = speed_within(
-            ladder, fmin(2 * budget_gbs, group->cluster->pcie.bytes_per_ns * PCIE_SHARE) /
-                        graph->tree.count);
+            ladder, fmin(2 * budget_gbs, pcie_budget_gbs(group->cluster)) / graph->tree.count);
     int32_t heads = nvls_head_count(group);
     double head_gbs = speed_within(ladder, budget_gbs / (heads + 1));
     graph->nvls = (Routes){heads, head_gbs, speed_reaching(ladder, 2 * head_gbs)};
@@ -160,6 +164,10 @@ static void find_routes_between(const Group *group, double budget_gbs, NcclGraph
     int32_t gpus = group->largest_island;
     /* Each route leaves the island once, which spares one GPU in `gpus` its hop inside. */
     double inside_gbs = gpus > 1 ? budget_gbs * gpus / (gpus - 1) / count : INFINITY;
+    /* A route that leaves by another NIC crosses between the CPUs once, and the next the other way.
+     */
+    if (!graph->is_all_nvlink && count % 2 == 0)
+        inside_gbs = fmax(inside_gbs, fmin(2 * budget_gbs, pcie_budget_gbs(cluster)) / count);
     double nic_gbs = speed_within(ladder, cluster->nic.bytes_per_ns);
     double speed = speed_within(ladder, fmin(nic_gbs, inside_gbs));
     graph->ring = split_fast_routes((Routes){count, speed, speed}, generation);

@@ -173,19 +173,25 @@ static void put_recipe(Pool *pool, JsonWriter *json, const Cluster *cluster, con
     json_put_strings(json, "recipe", &words);
 }
 
-/* NCCL gives LL few channels on many GPUs, and may keep it until another protocol is much faster.
- */
-static void warn_of_falls(const CallTimer *timer, const BenchRows *rows)
+/* NCCL's tuner only estimates, and may keep a choice until another is much faster. */
+static void warn_of_falls(const CallTimer *timer, Collective collective, const BenchRows *rows)
 {
+    Pool *pool = timer->policy.pool;
     for (size_t i = 1; i < rows->list.count; i++) {
         const cs_bench_row *row = &rows->list.items[i];
         const cs_bench_row *before = row - 1;
-        if (row->time_ns < before->time_ns * 2 / 3 && strcmp(before->proto, "ll") == 0 &&
-            strcmp(row->proto, "ll") != 0)
-            text_list_note(timer->policy.pool, timer->policy.warnings,
-                           "the time falls at %lld bytes because NCCL leaves LL only there; "
-                           "NCCL_PROTO=^LL makes the sizes just below it faster",
-                           (long long)row->bytes);
+        if (row->time_ns >= before->time_ns * 2 / 3 ||
+            (strcmp(before->proto, row->proto) == 0 && strcmp(before->algo, row->algo) == 0))
+            continue;
+        const char *remedy =
+            algorithm_serves(&DIRECT, collective)
+                ? "it goes by a fixed size for each channel"
+                : text_format(pool, "try --algo %s --proto %s on the sizes just below it",
+                              row->algo, row->proto);
+        text_list_note(
+            pool, timer->policy.warnings,
+            "the time falls at %lld bytes because NCCL keeps to %s with %s until there; %s",
+            (long long)row->bytes, before->algo, before->proto, remedy);
     }
 }
 
@@ -231,7 +237,8 @@ bool bench_run(Pool *pool, const cs_bench_request *request, const Cluster *clust
                       &overlaps, rows->pool, &rows->list.items[i], error))
             return false;
     }
-    warn_of_falls(timer, rows);
+    if (cluster->library == LIBRARY_NCCL)
+        warn_of_falls(timer, collective, rows);
     if (cluster->library == LIBRARY_NCCL && cluster->node.per_nvlink_domain > 1 &&
         timer->planner.group.island_count > 1 && sizes.count > 0 && sizes.items[0] < 64 << 20)
         text_list_note(

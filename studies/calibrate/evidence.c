@@ -8,9 +8,6 @@
 
 enum { OLDEST_MINOR_VERSION = 18, NEWEST_MINOR_VERSION = 30 };
 
-/* With one thread launching for several GPUs, middle sizes time the host as much as the links. */
-static const double HOST_BOUND_WEIGHT = 0.25;
-
 typedef struct {
     Pool *pool;
     const cs_calibrate_request *request;
@@ -288,6 +285,12 @@ static bool fit_nodes_to_run(Gatherer *gatherer, const LogTable *table, const Id
            resize_nodes(gatherer, cluster, used, true);
 }
 
+/* With one thread launching for several GPUs, middle sizes time the host as much as the links. */
+double evidence_row_weight(Launching launching, int64_t bytes)
+{
+    return launching.gpus_per_thread > 1 && band_of(bytes) == BAND_MIDDLE ? 0.25 : 1;
+}
+
 static bool add_series(Gatherer *gatherer, size_t index, const cs_options *options)
 {
     Pool *pool = gatherer->pool;
@@ -317,11 +320,10 @@ static bool add_series(Gatherer *gatherer, size_t index, const cs_options *optio
                        pair[0], pair[1]);
     }
     for (const LogRow *row = table->rows.items; row < array_end(&table->rows); row++) {
-        bool is_host_bound = identity->gpus_per_thread > 1 && band_of(row->bytes) == BAND_MIDDLE;
         if (row->bytes > 0)
             array_push(pool, &series.samples,
                        (Sample){row->bytes, 1000 * row->time_us,
-                                .weight = is_host_bound ? HOST_BOUND_WEIGHT : 1});
+                                .weight = evidence_row_weight(series.launching, row->bytes)});
     }
     array_push(pool, &gatherer->evidence->series, series);
     return true;
@@ -341,9 +343,8 @@ static bool acts_inside_nodes(const Cluster *cluster, const char *key)
 }
 
 /* With one GPU a node, the fit would bend the costs that all calls share to suit the network. */
-static void hold_what_no_log_exercises(const Gatherer *gatherer)
+void evidence_hold_unexercised(Pool *pool, Evidence *evidence)
 {
-    Evidence *evidence = gatherer->evidence;
     if (!joins_gpus_directly(&evidence->cluster))
         return;
     for (size_t i = 0; i < evidence->fitted_count; i++)
@@ -353,10 +354,10 @@ static void hold_what_no_log_exercises(const Gatherer *gatherer)
     const Setting *key;
     for (size_t i = 0; (key = cluster_key_at(i)); i++)
         if (acts_inside_nodes(&evidence->cluster, key->name))
-            array_push(gatherer->pool, &evidence->held_keys, key->name);
-    array_push(gatherer->pool, &evidence->held_keys, NULL);
+            array_push(pool, &evidence->held_keys, key->name);
+    array_push(pool, &evidence->held_keys, NULL);
     text_list_note(
-        gatherer->pool, &evidence->warnings,
+        pool, &evidence->warnings,
         "no fitted log has two GPUs in a node, so only the network is fitted, and the "
         "links and channels inside a node stay as they were; add a run on one whole node");
 }
@@ -400,7 +401,7 @@ bool evidence_gather(Pool *pool, const cs_calibrate_request *request, const cs_o
             return false;
     if (!apply_shape(&gatherer, tables, &evidence->cluster))
         return false;
-    hold_what_no_log_exercises(&gatherer);
+    evidence_hold_unexercised(pool, evidence);
     note_assumed_nics(&gatherer);
     return true;
 }

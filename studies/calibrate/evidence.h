@@ -16,3 +16,7 @@ typedef struct {
 
 bool evidence_gather(Pool *pool, const cs_calibrate_request *request, const cs_options *options,
                      Evidence *evidence, Error *error);
+
+/* Two of its steps, for series that come from elsewhere. */
+double evidence_row_weight(Launching launching, int64_t bytes);
+void evidence_hold_unexercised(Pool *pool, Evidence *evidence);

@@ -144,22 +144,32 @@ TEST(sends_keep_to_ll_longer_from_2_22_to_2_28)
             version >= 22 && version <= 28 ? "ll" : "simple");
 }
 
+static void assert_no_fall(const char *collective, const char *preset, int gpus)
+{
+    const char *words = text_format(test_pool(), "%s --cluster %s --gpus %d -b 16K -e 64M",
+                                    collective, preset, gpus);
+    for (const cJSON *row = first_row(words); row->next; row = row->next)
+        require(json_number(row->next, "time_us") > json_number(row, "time_us") * 2 / 3,
+                "%s falls after %g bytes", words, json_number(row, "bytes"));
+}
+
+/* Every preset meets every collective, and the numbers of GPUs take turns. */
 TEST(no_curve_falls_by_a_third_as_the_size_doubles)
 {
-    static const char *const PRESETS[] = {"pcie-gen4", "pcie-gen5", "dgx-1v", "mi300x",
-                                          "gb200-nvl72"};
-    for (size_t i = 0; i < COUNT_OF(PRESETS); i++) {
-        for (int gpus = 8; gpus <= 32; gpus *= 2) {
-            for (int gathers = 0; gathers <= 1; gathers++) {
-                const char *words =
-                    text_format(test_pool(), "%s --cluster %s --gpus %d -b 64K -e 64M",
-                                gathers ? "allgather" : "allreduce", PRESETS[i], gpus);
-                for (const cJSON *row = first_row(words); row->next; row = row->next)
-                    require(json_number(row->next, "time_us") > json_number(row, "time_us") * 2 / 3,
-                            "%s falls after %g bytes", words, json_number(row, "bytes"));
-            }
-        }
+    static const char *const PRESETS[] = {"pcie-gen4", "pcie-gen5", "dgx-1v", "dgx-a100",
+                                          "dgx-h100",  "dgx-b300",  "mi300x", "gb200-nvl72"};
+    static const char *const COLLECTIVES[] = {"allreduce", "allgather", "reducescatter",
+                                              "broadcast", "reduce"};
+    static const int GPUS[][2] = {{8, 32}, {12, 64}, {16, 72}};
+    for (size_t p = 0; p < COUNT_OF(PRESETS); p++) {
+        for (size_t c = 0; c < COUNT_OF(COLLECTIVES); c++)
+            for (size_t i = 0; i < 2; i++)
+                assert_no_fall(COLLECTIVES[c], PRESETS[p], GPUS[(p + c) % COUNT_OF(GPUS)][i]);
+        assert_no_fall("broadcast", PRESETS[p], 64);
+        assert_no_fall("alltoall", PRESETS[p], 16);
     }
+    assert_no_fall("allreduce", "pcie-gen4", 32);
+    assert_no_fall("broadcast", "pcie-gen4", 12);
 }
 
 TEST(explain_gives_the_textbook_picture_of_a_ring)

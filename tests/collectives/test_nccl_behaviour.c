@@ -162,11 +162,37 @@ TEST(queued_broadcasts_fill_their_chain_once)
     double lone_us = time_us("broadcast --gpus 8 -n 1", "32M");
     double steady_us = time_us("broadcast --gpus 8 -n 1000000", "32M");
     assert_true(steady_us < 0.8 * lone_us);
-    assert_near(time_us("broadcast --gpus 8", "32M"), steady_us + (lone_us - steady_us) / 20,
-                0.002);
+    /* One thread waits for the last GPU. The mean of eight sees half of the fill. */
+    double fill_us = lone_us - steady_us;
+    assert_near(time_us("broadcast --gpus 8 -g 8", "32M"), steady_us + fill_us / 20, 0.002);
+    assert_near(time_us("broadcast --gpus 8", "32M"), steady_us + fill_us / 2 / 20, 0.002);
     assert_near(time_us("allreduce --gpus 8", "32M"), time_us("allreduce --gpus 8 -n 1", "32M"), 0);
     assert_near(time_us("broadcast --gpus 8 --cluster ideal", "32M"),
                 time_us("broadcast --gpus 8 --cluster ideal -n 1", "32M"), 0);
+}
+
+/* On eight rings, each of the root's seven neighbours is last in one and early in the next. So
+ * eight calls pass the other 56 GPUs seven times in a row. With one NIC there is only one order. */
+TEST(queued_calls_hardly_overlap_on_rings_that_differ)
+{
+    static const char *const FLAGS[] = {"broadcast --gpus 64", "reduce --gpus 64"};
+    for (size_t i = 0; i < COUNT_OF(FLAGS); i++) {
+        double lone_us = time_us(text_format(test_pool(), "%s -n 1", FLAGS[i]), "2M");
+        double steady_us = time_us(text_format(test_pool(), "%s -n 1000", FLAGS[i]), "2M");
+        assert_true(steady_us >= lone_us * 7 * 56 / 8 / 63 && steady_us <= lone_us);
+    }
+    assert_true(time_us("broadcast --gpus 64 --set node.nics=1 -n 1000", "2M") <
+                time_us("broadcast --gpus 64 --set node.nics=1 -n 1", "2M") / 4);
+}
+
+/* In a chain inside a node, a chunk of 32 KiB follows its first pass of 4 KiB through each GPU. */
+TEST(ll_is_passed_down_a_chain_pass_by_pass)
+{
+    const char *flags = "reduce -n 1 --proto ll --set nccl.ll.ring_rate=1GB/s --gpus";
+    const char *of_8 = text_format(test_pool(), "%s 8 --set nccl.ll.hop=0us", flags);
+    const char *of_4 = text_format(test_pool(), "%s 4 --set nccl.ll.hop=0us", flags);
+    double empty_hops_us = time_us(of_8, "4") - time_us(of_4, "4");
+    assert_near(time_us(of_8, "768K") - time_us(of_4, "768K") - empty_hops_us, 4 * 4.096, 0.05);
 }
 
 TEST(queueing_does_not_hide_a_fault)
@@ -231,11 +257,15 @@ TEST(efa_asks_before_it_sends_more_than_a_packet)
 
 TEST(a_falling_curve_is_explained)
 {
-    const char *flags = "broadcast --cluster dgx-a100 --gpus 64";
-    assert_contains(run_shell("collsim bench %s -b 1M -e 2M", flags).err, "falls at 2097152");
-    Finished without_ll = run_shell("NCCL_PROTO=^LL collsim bench %s -b 1M -e 2M", flags);
-    assert_int_equal(without_ll.status, 0);
-    assert_null(strstr(without_ll.err, "falls"));
+    const char *flags = "allreduce --cluster pcie-gen4 --gpus 24 -b 256K -e 512K";
+    const char *warning = run_shell("collsim bench %s", flags).err;
+    assert_contains(warning, "falls at 524288");
+    assert_contains(warning, "--algo ring --proto ll");
+    Finished as_advised = run_shell("collsim bench %s --algo ring --proto ll", flags);
+    assert_int_equal(as_advised.status, 0);
+    assert_null(strstr(as_advised.err, "falls"));
+    assert_contains(run_shell("collsim bench alltoall --cluster pcie-gen4 --gpus 8").err,
+                    "a fixed size");
 }
 
 TEST(a_misspelt_variable_is_refused_as_an_option_and_named_in_the_environment)
@@ -267,6 +297,8 @@ int main(void)
         cmocka_unit_test(a_few_bytes_take_no_longer_than_a_few_more),
         cmocka_unit_test(one_thread_launching_sets_a_floor),
         cmocka_unit_test(queued_broadcasts_fill_their_chain_once),
+        cmocka_unit_test(queued_calls_hardly_overlap_on_rings_that_differ),
+        cmocka_unit_test(ll_is_passed_down_a_chain_pass_by_pass),
         cmocka_unit_test(queueing_does_not_hide_a_fault),
         cmocka_unit_test(a_faster_nvlink_is_not_slower),
         cmocka_unit_test(regression_pcie_cards_keep_to_the_ring),

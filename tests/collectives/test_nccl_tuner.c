@@ -1,4 +1,5 @@
-/* The expected figures are the output of NCCL 2.30's own graph search and tuner. */
+/* The expected figures are the output of NCCL 2.30's own graph search and tuner, unless a test
+ * says otherwise. */
 #include "collectives/nccl/channels.h"
 #include "collectives/nccl/tuner.h"
 #include "run/call_timer.h"
@@ -122,6 +123,73 @@ TEST(the_model_has_nccls_latencies_and_bandwidths)
     }
 }
 
+/* Worked by hand from the tuning.cc of each version. */
+TEST(older_versions_keep_their_own_figures)
+{
+#define ONE_A_NODE "dgx-h100 node.gpus=1 node.nics=1 nccl.version="
+    static const struct {
+        const char *cluster;
+        int64_t gpus;
+        Collective collective;
+        Kernel kernel;
+        Protocol protocol;
+        TunerModel model;
+    } CASES[] = {
+        {"dgx-a100 nccl.version=2.20",
+         8,
+         COLLECTIVE_ALLREDUCE,
+         KERNEL_RING,
+         PROTOCOL_LL,
+         {15, 240.0 / 4 * 8 / 14}},
+        {"dgx-a100 nccl.version=2.20",
+         8,
+         COLLECTIVE_BROADCAST,
+         KERNEL_RING,
+         PROTOCOL_LL,
+         {7.2, 240.0 / 3}},
+        {"dgx-h100 nccl.version=2.20",
+         8,
+         COLLECTIVE_BROADCAST,
+         KERNEL_RING,
+         PROTOCOL_LL,
+         {7.2, 87.7}},
+        {"dgx-h100 nccl.version=2.22",
+         16,
+         COLLECTIVE_ALLREDUCE,
+         KERNEL_TREE,
+         PROTOCOL_SIMPLE,
+         {8.4 + 2 * 8 * 28, 140.8}},
+        {ONE_A_NODE "2.22",
+         4,
+         COLLECTIVE_ALLGATHER,
+         KERNEL_RING,
+         PROTOCOL_LL128,
+         {14 + 3 * 4, 48 * 0.7 * 4 / 3}},
+        {"dgx-h100 nccl.version=2.22",
+         16,
+         COLLECTIVE_ALLREDUCE,
+         KERNEL_RING,
+         PROTOCOL_LL,
+         {6.6 + 26 + 4 * 2.7, 20.8}},
+        {"dgx-b200 nccl.version=2.27",
+         32,
+         COLLECTIVE_ALLREDUCE,
+         KERNEL_TREE,
+         PROTOCOL_SIMPLE,
+         {120.4, 8 * 48 * 0.92 * 0.85 / 2}},
+        /* The second node has one NIC, so there is one route, and a Broadcast is booked one hop. */
+        {"pcie-gen4", 12, COLLECTIVE_BROADCAST, KERNEL_RING, PROTOCOL_SIMPLE, {8.4 + 14, 18}},
+    };
+#undef ONE_A_NODE
+    for (size_t i = 0; i < COUNT_OF(CASES); i++) {
+        const GroupPlanner *planner = planner_on(CASES[i].cluster, CASES[i].gpus);
+        TunerModel model = tuner_model(&planner->group, &planner->graph, CASES[i].collective,
+                                       CASES[i].kernel, CASES[i].protocol);
+        assert_near(model.latency_us, CASES[i].model.latency_us, 0.051);
+        assert_near(model.algorithm_gbs, CASES[i].model.algorithm_gbs, 0.051);
+    }
+}
+
 /* Each choice, after the first power of two at which it wins. */
 static const char *choices(GroupPlanner *planner, Collective collective)
 {
@@ -222,6 +290,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_search_finds_nccls_routes),
         cmocka_unit_test(the_model_has_nccls_latencies_and_bandwidths),
+        cmocka_unit_test(older_versions_keep_their_own_figures),
         cmocka_unit_test(auto_picks_what_nccl_picks),
         cmocka_unit_test(pat_gathers_below_16_mib_on_single_gpu_nodes),
         cmocka_unit_test(a_collnet_chain_shrinks_its_chunks),
