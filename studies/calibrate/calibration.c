@@ -5,6 +5,8 @@
  */
 #include "studies/calibrate/calibration.h"
 
+#include "studies/calibrate/moves.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -211,6 +213,41 @@ static void restore_parameters(const Calibrator *calibrator, const Parameter *co
         calibrator->parameters.items[i] = copy[i];
 }
 
+/* A few rows are matched exactly by a few moves, whatever the machine. */
+static bool fits_exactly(const Calibrator *calibrator, double mean_error)
+{
+    enum { ROWS_FOR_A_MOVE = 3 };
+    size_t row_count = 0;
+    size_t move_count = 0;
+    for (size_t s = 0; s < calibrator->series_count; s++)
+        row_count += calibrator->series[s].samples.count;
+    for (size_t p = 0; p < calibrator->parameters.count; p++)
+        move_count += parameter_has_moved(&calibrator->parameters.items[p]);
+    return mean_error < EXACT_ERROR && row_count > ROWS_FOR_A_MOVE * move_count;
+}
+
+static bool has_faster_link(const Calibrator *calibrator)
+{
+    for (size_t p = 0; p < calibrator->first_latency; p++)
+        if (calibrator->parameters.items[p].value > calibrator->parameters.items[p].expected)
+            return true;
+    return false;
+}
+
+/* How much slower the prediction is than the measurement, at the worst series' largest size. */
+static double peak_shortfall(const Calibrator *calibrator)
+{
+    double shortfall = 0;
+    for (size_t s = 0; s < calibrator->series_count; s++) {
+        const Series *series = &calibrator->series[s];
+        const Sample *largest = series->samples.items;
+        for (const Sample *sample = largest; sample < array_end(&series->samples); sample++)
+            largest = sample->bytes > largest->bytes ? sample : largest;
+        shortfall = fmax(shortfall, largest->predicted_ns / largest->measured_ns - 1);
+    }
+    return shortfall;
+}
+
 static bool search(Calibrator *calibrator, double *mean_error)
 {
     double start_error;
@@ -226,10 +263,14 @@ static bool search(Calibrator *calibrator, double *mean_error)
         !fit_costs(calibrator, &both_error))
         return false;
     Parameter *both = copy_parameters(calibrator);
+    bool is_doubtful = has_faster_link(calibrator) && !fits_exactly(calibrator, both_error);
     reset(calibrator, 0);
     if (!fit_costs(calibrator, mean_error))
         return false;
-    if (both_error < SIMILAR_ERROR_FACTOR * *mean_error) {
+    /* Faster links also bring more channels and other choices, which can suit a log by chance. They
+     * are believed only if the machine is faster than the others could be. */
+    bool is_chance = is_doubtful && peak_shortfall(calibrator) < MODEL_ERROR;
+    if (both_error < SIMILAR_ERROR_FACTOR * *mean_error && !is_chance) {
         restore_parameters(calibrator, both);
         *mean_error = both_error;
     }
@@ -267,81 +308,10 @@ static bool try_without_ll128(Calibrator *calibrator, double mean_error)
     return true;
 }
 
-static bool has_moved(const Parameter *parameter)
+static bool keep_determined_moves(const Calibrator *calibrator)
 {
-    return fabs(log(parameter->value / parameter->expected)) > 2e-3;
-}
-
-/* In standard deviations. One that the logs do not determine counts for less than any other. */
-static double significance(const Parameter *parameter)
-{
-    double deviations = fabs(log(parameter->value / parameter->expected)) / parameter->uncertainty;
-    return parameter->uncertainty > UNDETERMINED_UNCERTAINTY ? -1 / deviations : deviations;
-}
-
-static void swap_parameters(Parameter *one, Parameter *other)
-{
-    Parameter kept = *one;
-    *one = *other;
-    *other = kept;
-}
-
-/* A move is judged against the error that the fit leaves. But the fit also takes up some of the
- * model's own error, which differs from test to test, so what it leaves is too small a yardstick.
- * A fit that leaves next to nothing has shown that the model is right for this machine. */
-static double least_significance(const Fit *fit)
-{
-    static const double DEVIATIONS = 3;
-    static const double MODEL_ERROR = 0.06; /* of a sweep that the presets were fitted to */
-    static const double MOST_UNDERSTATEMENT = 3;
-    double error_left = series_score(fit->series, fit->series_count, BAND_COUNT);
-    return DEVIATIONS * fmin(fmax(MODEL_ERROR / error_left, 1), MOST_UNDERSTATEMENT);
-}
-
-/* Shortens the fit's list to the moves that the logs demand. Of two costs that act alike, one is
- * determined once the other is held, so they go one at a time. */
-static bool drop_weak_moves(const Calibrator *calibrator, Fit *fit)
-{
-    while (fit->parameter_count > 0) {
-        if (!fit_assess(calibrator->pool, fit, calibrator->error))
-            return false;
-        Parameter *weakest = fit->parameters;
-        for (size_t p = 1; p < fit->parameter_count; p++)
-            if (significance(&fit->parameters[p]) < significance(weakest))
-                weakest = &fit->parameters[p];
-        if (significance(weakest) >= least_significance(fit))
-            break;
-        swap_parameters(weakest, &fit->parameters[--fit->parameter_count]);
-    }
-    return true;
-}
-
-/* No model follows a real machine exactly. A fit that chases the rest moves costs that the logs
- * hardly show, and spoils the calls that they do not hold. */
-static bool keep_determined_moves(Calibrator *calibrator)
-{
-    Parameter *costs = calibrator->parameters.items + calibrator->first_cost;
-    size_t cost_count = calibrator->parameters.count - calibrator->first_cost;
-    Fit fit = fit_of(calibrator, 0, 0);
-    fit.parameters = pool_array(calibrator->pool, Parameter, cost_count);
-    fit.caution = 3; /* a sweep's errors are far from independent */
-    for (size_t p = 0; p < cost_count; p++)
-        if (has_moved(&costs[p]))
-            fit.parameters[fit.parameter_count++] = costs[p];
-    for (size_t count = SIZE_MAX; fit.parameter_count < count;) {
-        count = fit.parameter_count;
-        if (!fit_run(calibrator->pool, &fit, calibrator->error) ||
-            !drop_weak_moves(calibrator, &fit))
-            return false;
-        for (size_t p = fit.parameter_count; p < count; p++)
-            for (size_t s = 0; s < fit.series_count; s++)
-                series_set(&fit.series[s], fit.parameters[p].key, fit.parameters[p].expected);
-    }
-    reset(calibrator, calibrator->first_cost);
-    for (size_t p = 0; p < cost_count; p++)
-        for (size_t kept = 0; kept < fit.parameter_count; kept++)
-            costs[p] = fit.parameters[kept].key == costs[p].key ? fit.parameters[kept] : costs[p];
-    return true;
+    Fit costs = fit_of(calibrator, calibrator->first_cost, calibrator->parameters.count);
+    return moves_keep_determined(calibrator->pool, &costs, calibrator->error);
 }
 
 /* Even an exact fit can end with idle moves that cancel each other. */
@@ -364,7 +334,7 @@ static Calibration summarise(const Calibrator *calibrator, size_t *link_count)
     size_t count = 0;
     for (size_t p = 0; p < calibrator->parameters.count; p++) {
         Parameter parameter = parameters[p];
-        bool is_moved = has_moved(&parameter);
+        bool is_moved = parameter_has_moved(&parameter);
         parameter.value = is_moved ? to_digits(parameter.value, DIGITS) : parameter.expected;
         cluster_set_number(calibrator->cluster, parameter.key, parameter.value);
         for (size_t s = 0; s < calibrator->series_count; s++)
@@ -386,7 +356,7 @@ bool calibration_run(Pool *pool, Cluster *cluster, Series *series, size_t series
         return false;
     if (!apply_all(&calibrator, &mean_error))
         return false;
-    bool is_exact = mean_error < EXACT_ERROR;
+    bool is_exact = fits_exactly(&calibrator, mean_error);
     if (is_exact ? !simplify_exact_fit(&calibrator, mean_error)
                  : !keep_determined_moves(&calibrator))
         return false;
@@ -400,7 +370,7 @@ bool calibration_run(Pool *pool, Cluster *cluster, Series *series, size_t series
         return false;
     /* The costs that moved were assessed with the others held, as they then are. */
     for (size_t p = link_count; !is_exact && p < calibration->parameter_count; p++)
-        if (has_moved(&kept[p]))
+        if (parameter_has_moved(&kept[p]))
             calibration->parameters[p].uncertainty = kept[p].uncertainty;
     return true;
 }

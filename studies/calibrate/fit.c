@@ -246,11 +246,25 @@ static gsl_matrix_view new_matrix(Pool *pool, size_t rows, size_t columns)
     return gsl_matrix_view_array(pool_array(pool, double, rows *columns), rows, columns);
 }
 
-/* The covariance is noise^2 (J'J)^-1, which also exposes parameters that only act together. */
-bool fit_assess(Pool *pool, const Fit *fit, Error *error)
+/* A sweep may be erratic in one band and smooth in another, which then still has much to say. */
+static void divide_by_scatter(const Fit *fit, double mean_error, gsl_matrix *slopes)
 {
     /* Two honest measurements of one machine differ by this much at least. */
     static const double LEAST_SCATTER = 0.01;
+    double least = fmax(fmin(mean_error, MODEL_ERROR), LEAST_SCATTER);
+    size_t row = 0;
+    for (const Series *series = fit->series; series < fit->series + fit->series_count; series++) {
+        for (size_t i = 0; i < series->samples.count; i++) {
+            double scatter = series_error(series, band_of(series->samples.items[i].bytes));
+            gsl_vector_view own = gsl_matrix_row(slopes, row++);
+            gsl_vector_scale(&own.vector, 1 / fmax(scatter, least));
+        }
+    }
+}
+
+/* The covariance is (J'J)^-1, which also exposes parameters that only act together. */
+bool fit_assess(Pool *pool, const Fit *fit, Error *error)
+{
     /* Keeps J'J invertible: no parameter is more uncertain than a factor of e^3. */
     static const double MOST_UNCERTAINTY = 3;
     return_gsl_errors(pool);
@@ -258,12 +272,11 @@ bool fit_assess(Pool *pool, const Fit *fit, Error *error)
     Objective objective = objective_create(pool, fit, error);
     if (count == 0)
         return !objective.failed;
-    double scatter = fmax(objective_mean_error(&objective), LEAST_SCATTER);
     gsl_matrix_view slopes = new_matrix(pool, objective.sample_count, count);
     gsl_matrix_view product = new_matrix(pool, count, count);
     objective_sensitivities(&objective, &slopes.matrix);
-    gsl_blas_dsyrk(CblasLower, CblasTrans, 1 / (scatter * scatter), &slopes.matrix, 0,
-                   &product.matrix);
+    divide_by_scatter(fit, objective_mean_error(&objective), &slopes.matrix);
+    gsl_blas_dsyrk(CblasLower, CblasTrans, 1, &slopes.matrix, 0, &product.matrix);
     for (size_t p = 0; p < count; p++)
         fit->parameters[p].has_effect = gsl_matrix_get(&product.matrix, p, p) > 0;
     gsl_matrix_add_diagonal(&product.matrix, 1 / (MOST_UNCERTAINTY * MOST_UNCERTAINTY));

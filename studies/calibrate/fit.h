@@ -10,6 +10,9 @@
 /* An uncertainty above this, about a quarter either way, leaves a parameter undetermined. */
 #define UNDETERMINED_UNCERTAINTY 0.25
 
+/* The mean error on a sweep that the presets were fitted to. */
+#define MODEL_ERROR 0.06
+
 typedef struct Parameter {
     const char *key;
     double expected; /* what is believed before the fit; above 0 */

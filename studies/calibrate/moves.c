@@ -1,0 +1,100 @@
+/*
+ * No model follows a real machine exactly. A fit that chases the rest moves costs that the logs
+ * hardly show, and spoils the calls that they do not hold.
+ */
+#include "studies/calibrate/moves.h"
+
+#include <math.h>
+#include <string.h>
+
+bool parameter_has_moved(const Parameter *parameter)
+{
+    return fabs(log(parameter->value / parameter->expected)) > 2e-3;
+}
+
+/* In standard deviations. One that the logs do not determine counts for less than any other. */
+static double significance(const Parameter *parameter)
+{
+    double deviations = fabs(log(parameter->value / parameter->expected)) / parameter->uncertainty;
+    return parameter->uncertainty > UNDETERMINED_UNCERTAINTY ? -1 / deviations : deviations;
+}
+
+static void swap_parameters(Parameter *one, Parameter *other)
+{
+    Parameter kept = *one;
+    *one = *other;
+    *other = kept;
+}
+
+/* A move is judged against the error that the fit leaves. But the fit also takes up some of the
+ * model's own error, which differs from test to test, so what it leaves is too small a yardstick.
+ * A fit that leaves next to nothing has shown that the model is right for this machine. */
+static double least_significance(const Fit *fit)
+{
+    static const double DEVIATIONS = 3;
+    static const double MOST_UNDERSTATEMENT = 3;
+    double error_left = series_score(fit->series, fit->series_count, BAND_COUNT);
+    return DEVIATIONS * fmin(fmax(MODEL_ERROR / error_left, 1), MOST_UNDERSTATEMENT);
+}
+
+/* Shortens the fit's list to the moves that the logs demand. Of two costs that act alike, one is
+ * determined once the other is held, so they go one at a time. */
+static bool drop_weak_moves(Pool *pool, Fit *fit, Error *error)
+{
+    while (fit->parameter_count > 0) {
+        if (!fit_assess(pool, fit, error))
+            return false;
+        Parameter *weakest = fit->parameters;
+        for (size_t p = 1; p < fit->parameter_count; p++)
+            if (significance(&fit->parameters[p]) < significance(weakest))
+                weakest = &fit->parameters[p];
+        if (significance(weakest) >= least_significance(fit))
+            break;
+        swap_parameters(weakest, &fit->parameters[--fit->parameter_count]);
+    }
+    return true;
+}
+
+/* One thread that launches for several GPUs adds delays of its own, which pass for the GPUs'. */
+static bool is_hidden_by_host(const Fit *fit, const char *key)
+{
+    for (size_t s = 0; s < fit->series_count; s++)
+        if (fit->series[s].launching.gpus_per_thread == 1)
+            return false;
+    void *record;
+    return cluster_find_key(&fit->series->cluster, key, &record)->type == SETTING_TIME &&
+           !strstr(key, "network") && strcmp(key, "nccl.host_launch") != 0;
+}
+
+static void take_back(const Fit *fit, Parameter *parameter)
+{
+    parameter->value = parameter->expected;
+    for (size_t s = 0; s < fit->series_count; s++)
+        series_set(&fit->series[s], parameter->key, parameter->value);
+}
+
+bool moves_keep_determined(Pool *pool, const Fit *costs, Error *error)
+{
+    /* A sweep's errors are far from independent. */
+    Fit fit = {costs->series, costs->series_count,
+               pool_array(pool, Parameter, costs->parameter_count), .caution = 3};
+    Parameter *end = costs->parameters + costs->parameter_count;
+    for (Parameter *cost = costs->parameters; cost < end; cost++)
+        if (parameter_has_moved(cost) && !is_hidden_by_host(costs, cost->key))
+            fit.parameters[fit.parameter_count++] = *cost;
+        else
+            take_back(costs, cost);
+    for (size_t count = SIZE_MAX; fit.parameter_count < count;) {
+        count = fit.parameter_count;
+        if (!fit_run(pool, &fit, error) || !drop_weak_moves(pool, &fit, error))
+            return false;
+        for (size_t p = fit.parameter_count; p < count; p++)
+            take_back(&fit, &fit.parameters[p]);
+    }
+    for (Parameter *cost = costs->parameters; cost < end; cost++) {
+        cost->value = cost->expected;
+        for (size_t kept = 0; kept < fit.parameter_count; kept++)
+            *cost = fit.parameters[kept].key == cost->key ? fit.parameters[kept] : *cost;
+    }
+    return true;
+}
