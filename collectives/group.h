@@ -37,6 +37,7 @@ typedef struct {
     int32_t largest_island;
     int32_t port_count;   /* of the island with the fewest */
     bool ports_are_alike; /* every island has that many, and no rings of its own */
+    bool is_one_process;  /* as far as is known: only nccl-tests' -g says so */
 } Group;
 
 Group group_locate(Pool *pool, const Topology *topology, const int32_t *gpu_of_rank,

@@ -131,6 +131,17 @@ static void add_ring_stores(Pacing *pacing, double rounds, double store_ns)
     pacing->finish_ns = store_ns;
 }
 
+/* Up to 2.18 a GPU wrote finished data straight into the output of a peer in its own process. An
+ * Ampere GPU reads from its peer instead, and so still copies. */
+static bool writes_results_directly(const Group *group, const Call *call)
+{
+    const Cluster *cluster = group->cluster;
+    return group->is_one_process && nccl_minor_version(&cluster->nccl) <= 18 &&
+           cluster->nccl.generation != GENERATION_AMPERE &&
+           cluster->node.interconnect != INTERCONNECT_PCIE &&
+           call->collective != COLLECTIVE_REDUCESCATTER;
+}
+
 /* EFA sends one packet at once, but asks before it sends more. A Simple ring waits for the answer
  * at each slice, until later rounds keep the link busy meanwhile. */
 static void add_handshakes(const Group *group, const Choice *choice, double posted_bytes,
@@ -217,7 +228,8 @@ Pacing nccl_pacing(const Group *group, const Call *call, const Choice *choice,
                                  (pacing.channel_ns_per_byte + 1 / nccl->network.ll_bytes_per_ns);
     if (pattern->shape == SHAPE_RING) {
         pacing.head_start = pieces;
-        if (choice->protocol != PROTOCOL_SIMPLE || !is_pair_through_cpu(group, pattern))
+        if (choice->protocol != PROTOCOL_SIMPLE ||
+            !(is_pair_through_cpu(group, pattern) || writes_results_directly(group, call)))
             add_ring_stores(&pacing, rounds, chunk_bytes / costs->copy_bytes_per_ns);
     }
     return pacing;

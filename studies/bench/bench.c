@@ -220,6 +220,7 @@ bool bench_run(Pool *pool, const cs_bench_request *request, const Cluster *clust
     json_put_integer(json, "iterations", launching.iterations);
     json_put_string(json, "gpu", cluster->gpu.name ? cluster->gpu.name : "GPU");
     timer->takes_notes = true;
+    timer->planner.group.is_one_process = gpus_per_thread == request->gpus;
     bool has_packets = options->collective.fidelity == FIDELITY_PACKET;
     while (rows->list.count < sizes.count)
         array_push(rows->pool, &rows->list, (cs_bench_row){0});

@@ -285,9 +285,12 @@ static bool fit_nodes_to_run(Gatherer *gatherer, const LogTable *table, const Id
            resize_nodes(gatherer, cluster, used, true);
 }
 
-/* With one thread launching for several GPUs, middle sizes time the host as much as the links. */
+/* Large sizes are measured most exactly. With one thread launching for several GPUs, middle sizes
+ * time the host as much as the links. */
 double evidence_row_weight(Launching launching, int64_t bytes)
 {
+    if (band_of(bytes) == BAND_LARGE)
+        return 2;
     return launching.gpus_per_thread > 1 && band_of(bytes) == BAND_MIDDLE ? 0.25 : 1;
 }
 

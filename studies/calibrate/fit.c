@@ -255,9 +255,10 @@ static void divide_by_scatter(const Fit *fit, double mean_error, gsl_matrix *slo
     size_t row = 0;
     for (const Series *series = fit->series; series < fit->series + fit->series_count; series++) {
         for (size_t i = 0; i < series->samples.count; i++) {
-            double scatter = series_error(series, band_of(series->samples.items[i].bytes));
+            const Sample *sample = &series->samples.items[i];
+            double scatter = series_error(series, band_of(sample->bytes));
             gsl_vector_view own = gsl_matrix_row(slopes, row++);
-            gsl_vector_scale(&own.vector, 1 / fmax(scatter, least));
+            gsl_vector_scale(&own.vector, (sample->weight > 0) / fmax(scatter, least));
         }
     }
 }

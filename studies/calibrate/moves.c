@@ -26,14 +26,28 @@ static void swap_parameters(Parameter *one, Parameter *other)
     *other = kept;
 }
 
+static double counted_error(const Fit *fit)
+{
+    double sum = 0;
+    double count = 0;
+    for (const Series *series = fit->series; series < fit->series + fit->series_count; series++) {
+        for (size_t i = 0; i < series->samples.count; i++) {
+            const Sample *sample = &series->samples.items[i];
+            sum += sample->weight > 0 ? sample_error(sample) : 0;
+            count += sample->weight > 0;
+        }
+    }
+    return sum / fmax(count, 1);
+}
+
 /* A move is judged against the error that the fit leaves. But the fit also takes up some of the
  * model's own error, which differs from test to test, so what it leaves is too small a yardstick.
  * A fit that leaves next to nothing has shown that the model is right for this machine. */
 static double least_significance(const Fit *fit)
 {
-    static const double DEVIATIONS = 3;
+    static const double DEVIATIONS = 3.5;
     static const double MOST_UNDERSTATEMENT = 3;
-    double error_left = series_score(fit->series, fit->series_count, BAND_COUNT);
+    double error_left = counted_error(fit);
     return DEVIATIONS * fmin(fmax(MODEL_ERROR / error_left, 1), MOST_UNDERSTATEMENT);
 }
 
@@ -73,7 +87,7 @@ static void take_back(const Fit *fit, Parameter *parameter)
         series_set(&fit->series[s], parameter->key, parameter->value);
 }
 
-bool moves_keep_determined(Pool *pool, const Fit *costs, Error *error)
+static bool refit_determined(Pool *pool, const Fit *costs, Error *error)
 {
     /* A sweep's errors are far from independent. */
     Fit fit = {costs->series, costs->series_count,
@@ -97,4 +111,23 @@ bool moves_keep_determined(Pool *pool, const Fit *costs, Error *error)
             *cost = fit.parameters[kept].key == cost->key ? fit.parameters[kept] : *cost;
     }
     return true;
+}
+
+bool moves_keep_determined(Pool *pool, const Fit *costs, Error *error)
+{
+    ARRAY(double) weights = {0};
+    for (const Series *series = costs->series; series < costs->series + costs->series_count;
+         series++) {
+        for (Sample *sample = series->samples.items; sample < array_end(&series->samples);
+             sample++) {
+            array_push(pool, &weights, sample->weight);
+            sample->weight *= !series_mixes_host_and_gpus(series, sample->bytes);
+        }
+    }
+    bool is_done = refit_determined(pool, costs, error);
+    const double *weight = weights.items;
+    for (size_t s = 0; weight && s < costs->series_count; s++)
+        for (size_t i = 0; i < costs->series[s].samples.count; i++)
+            costs->series[s].samples.items[i].weight = *weight++;
+    return is_done;
 }

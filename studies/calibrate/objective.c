@@ -48,6 +48,7 @@ Objective objective_create(Pool *pool, const Fit *fit, Error *error)
         for (size_t i = 0; i < fit->series[s].samples.count; i++)
             objective.total_weight += fit->series[s].samples.items[i].weight;
     }
+    objective.total_weight = objective.total_weight > 0 ? objective.total_weight : 1;
     objective.applies = pool_array(pool, bool, fit->parameter_count * fit->series_count);
     for (size_t p = 0; p < fit->parameter_count; p++) {
         const Parameter *parameter = &fit->parameters[p];

@@ -91,6 +91,7 @@ static bool choose_calls(Series *series, bool keeps_choices, Error *error)
         }
         calls[i].choice = sample->choice;
     }
+    timer->planner.group.is_one_process = series->launching.gpus_per_thread == series->gpus;
     predictor->timer = timer;
     predictor->cluster = *timer->planner.group.cluster;
     predictor->group = timer->planner.group;

@@ -88,6 +88,11 @@ int64_t series_nodes(const Series *series)
     return (series->gpus + per_node - 1) / per_node;
 }
 
+bool series_mixes_host_and_gpus(const Series *series, int64_t bytes)
+{
+    return series->launching.gpus_per_thread > 1 && bytes > 4 << 10 && bytes < 4 << 20;
+}
+
 double sample_error(const Sample *sample)
 {
     return fabs(sample->predicted_ns - sample->measured_ns) / sample->measured_ns;

@@ -64,6 +64,10 @@ void series_allow_network_ll128(Series *series, bool is_allowed);
 /* An NVLink domain of several hosts is one node. */
 int64_t series_nodes(const Series *series);
 
+/* With one thread launching for several GPUs, small sizes time the host and large ones the GPUs.
+ * Those between mix both, in ways that the model does not follow. */
+bool series_mixes_host_and_gpus(const Series *series, int64_t bytes);
+
 /* |predicted - measured| / measured */
 double sample_error(const Sample *sample);
 

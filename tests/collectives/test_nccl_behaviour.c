@@ -157,6 +157,14 @@ TEST(one_thread_launching_sets_a_floor)
     assert_near(time_us(flags, "1G"), time_us("allreduce --gpus 8", "1G"), 0);
 }
 
+/* Two H100s under 2.18 (mit-orcd/orcd-benchmarks) take 214.0 us. */
+TEST(one_process_under_an_old_nccl_skips_the_last_copy)
+{
+    const char *old = "allreduce --gpus 2 --set nccl.version=2.18";
+    assert_within_share(time_us(text_format(test_pool(), "%s -g 2", old), "64M"), 214, 0.04);
+    assert_near(time_us(old, "64M"), time_us("allreduce --gpus 2 -g 2", "64M"), 0);
+}
+
 TEST(queued_broadcasts_fill_their_chain_once)
 {
     double lone_us = time_us("broadcast --gpus 8 -n 1", "32M");
@@ -296,6 +304,7 @@ int main(void)
         cmocka_unit_test(credits_limit_the_rate_over_a_long_link),
         cmocka_unit_test(a_few_bytes_take_no_longer_than_a_few_more),
         cmocka_unit_test(one_thread_launching_sets_a_floor),
+        cmocka_unit_test(one_process_under_an_old_nccl_skips_the_last_copy),
         cmocka_unit_test(queued_broadcasts_fill_their_chain_once),
         cmocka_unit_test(queued_calls_hardly_overlap_on_rings_that_differ),
         cmocka_unit_test(ll_is_passed_down_a_chain_pass_by_pass),

@@ -206,7 +206,6 @@ static Fit plan_fit(Pool *pool, Series *series, size_t series_count)
 static void weigh(Series *series, double weight)
 {
     static const double BAND_WEIGHTS[BAND_COUNT] = {8, 8, 12};
-    enum { LAUNCH_BOUND_BYTES = 4 << 10, GPU_BOUND_BYTES = 4 << 20 };
     double counts[BAND_COUNT] = {0};
     for (size_t i = 0; i < series->samples.count; i++)
         counts[band_of(series->samples.items[i].bytes)]++;
@@ -220,9 +219,8 @@ static void weigh(Series *series, double weight)
             sample->weight *= band == BAND_LARGE;
         /* With one launching thread, only the sizes near the turn time both host and GPU. */
         if (!is_scored(series, band))
-            sample->weight *= sample->bytes <= LAUNCH_BOUND_BYTES
-                                  ? 1
-                                  : UNSCORED_WEIGHT * (sample->bytes >= GPU_BOUND_BYTES);
+            sample->weight *= !series_mixes_host_and_gpus(series, sample->bytes) *
+                              (band == BAND_SMALL ? 1 : UNSCORED_WEIGHT);
     }
 }
 
