@@ -201,7 +201,8 @@ static TunerModel collnet_model(const Situation *at, bool is_chain)
 
 static TunerModel pat_model(const Situation *at)
 {
-    bool exists = at->version >= 23;
+    /* RCCL has it too, but turned off. */
+    bool exists = at->version >= 23 && at->nccl->variant != VARIANT_RCCL;
     return (TunerModel){8 + 14 / 3.5 * at->levels + 2.8 * at->ranks,
                         exists ? 0.75 * routes_gbs(at, at->graph->tree) : 0};
 }

@@ -69,14 +69,19 @@ static bool drop_weak_moves(Pool *pool, Fit *fit, Error *error)
     return true;
 }
 
-/* One thread that launches for several GPUs adds delays of its own, which pass for the GPUs'. */
+bool moves_hide_behind_host(const Series *series, size_t count)
+{
+    for (size_t s = 0; s < count; s++)
+        if (series[s].launching.gpus_per_thread == 1)
+            return false;
+    return true;
+}
+
 static bool is_hidden_by_host(const Fit *fit, const char *key)
 {
-    for (size_t s = 0; s < fit->series_count; s++)
-        if (fit->series[s].launching.gpus_per_thread == 1)
-            return false;
     void *record;
-    return cluster_find_key(&fit->series->cluster, key, &record)->type == SETTING_TIME &&
+    return moves_hide_behind_host(fit->series, fit->series_count) &&
+           cluster_find_key(&fit->series->cluster, key, &record)->type == SETTING_TIME &&
            !strstr(key, "network") && strcmp(key, "nccl.host_launch") != 0;
 }
 

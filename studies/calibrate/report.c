@@ -1,5 +1,7 @@
 #include "studies/calibrate/report.h"
 
+#include "studies/calibrate/moves.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -89,6 +91,26 @@ static void put_parameters(JsonWriter *json, const CalibrationReport *report)
     json_put_strings(json, "undetermined", &undetermined);
 }
 
+static void warn_of_checked(CalibrationReport *report, size_t index)
+{
+    static const double LEAST_CHANGE = 1e-3;
+    Evidence *evidence = &report->evidence;
+    const Series *series = &evidence->series.items[index];
+    double before = report->before[index].of[BAND_COUNT];
+    double after = series_error(series, BAND_COUNT);
+    if (is_harmed(before, after))
+        text_list_note(report->pool, &evidence->warnings,
+                       "the fit predicts %s worse than the starting cluster did; fit it too, or "
+                       "keep that cluster",
+                       series->name);
+    else if (after > MODEL_ERROR && fabs(after - before) < LEAST_CHANGE)
+        text_list_note(
+            report->pool, &evidence->warnings,
+            "%s is %.0f%% off, as before: the fitted logs show no difference in any cost "
+            "that it depends on; fit it too",
+            series->name, 100 * after);
+}
+
 void report_warn_of_limits(CalibrationReport *report)
 {
     Evidence *evidence = &report->evidence;
@@ -113,14 +135,12 @@ void report_warn_of_limits(CalibrationReport *report)
                 "NCCL's version or its variables may not be as assumed",
                 series->name, 100 * series_error(series, BAND_COUNT));
     }
-    for (size_t s = evidence->fitted_count; s < evidence->series.count; s++) {
-        const Series *series = &evidence->series.items[s];
-        if (is_harmed(report->before[s].of[BAND_COUNT], series_error(series, BAND_COUNT)))
-            text_list_note(report->pool, &evidence->warnings,
-                           "the fit predicts %s worse than the starting cluster did; fit it too, "
-                           "or keep that cluster",
-                           series->name);
-    }
+    for (size_t s = evidence->fitted_count; s < evidence->series.count; s++)
+        warn_of_checked(report, s);
+    if (moves_hide_behind_host(evidence->series.items, evidence->fitted_count))
+        text_list_note(report->pool, &evidence->notes,
+                       "in every log one thread launches for several GPUs, which hides the GPUs' "
+                       "own latencies; add a run with one process for each GPU");
     if (most_nodes < 3)
         text_list_note(report->pool, &evidence->notes,
                        most_nodes < 2 ? "no log crosses the network, so its figures are unchecked"

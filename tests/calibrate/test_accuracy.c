@@ -219,6 +219,45 @@ TEST(one_test_of_another_gpu_helps_its_other_tests)
     assert_near(error_after(&calibration, &other, BAND_COUNT), 0, before / 2);
 }
 
+static bool has_moved(const Calibration *calibration, const char *key)
+{
+    for (size_t p = 0; p < calibration->parameter_count; p++)
+        if (strcmp(calibration->parameters[p].key, key) == 0)
+            return calibration->parameters[p].value != calibration->parameters[p].expected;
+    return false;
+}
+
+TEST(a_launching_threads_delays_are_not_the_gpus)
+{
+    Series fitted = published("sb-a100-1x8-ag", "allgather --cluster dgx-a100 --gpus 8 -g 8");
+    Series other = published("aic-a100-1x8-ag", "allgather --cluster dgx-a100 --gpus 8");
+    double before = series_error(&other, BAND_SMALL);
+    RowsUsed used;
+    Calibration calibration = calibrate(&fitted, 1, &used);
+    assert_near(error_after(&calibration, &other, BAND_SMALL), before, 0.005);
+}
+
+/* It jumps from 9 to 22 us at 64 KiB, but its smallest sizes are steady at 8 us for two GPUs. */
+TEST(a_steady_band_counts_though_another_is_erratic)
+{
+    Series fitted = published("mghpcc-h100-1x2-ar", MGHPCC "--gpus 2 -g 2");
+    RowsUsed used;
+    calibrate(&fitted, 1, &used);
+    assert_within_share(fitted.cluster.nccl.host_launch_ns, 8000.0 / 2, 0.05);
+}
+
+/* Faster links would bring more channels, and so also explain it. */
+TEST(fast_channels_are_not_taken_for_faster_links)
+{
+    Series fitted = published("wc-h100-1x4-ar-ll128",
+                              "allreduce --cluster dgx-h100 --gpus 4 --proto ll128 -g 4 "
+                              "--set nccl.ll128.ring_rate=12.7GB/s");
+    RowsUsed used;
+    Calibration calibration = calibrate(&fitted, 1, &used);
+    assert_false(has_moved(&calibration, "nvlink.bandwidth"));
+    assert_true(has_moved(&calibration, "nccl.ll128.ring_rate"));
+}
+
 #define GB200 "--cluster gb200-nvl72 --gpus "
 
 static void slow_large_rows(Series *series, double slowdown)
@@ -269,6 +308,9 @@ int main(void)
         cmocka_unit_test(an_erratic_log_leaves_a_clean_one_as_it_was),
         cmocka_unit_test(a_sick_run_does_not_drag_a_healthy_one),
         cmocka_unit_test(one_test_of_another_gpu_helps_its_other_tests),
+        cmocka_unit_test(a_launching_threads_delays_are_not_the_gpus),
+        cmocka_unit_test(a_steady_band_counts_though_another_is_erratic),
+        cmocka_unit_test(fast_channels_are_not_taken_for_faster_links),
         cmocka_unit_test(the_models_own_error_is_not_fitted),
         cmocka_unit_test(a_machine_that_is_slower_than_that_error_is_fitted),
         cmocka_unit_test(the_readme_gives_the_error_with_whole_machines_left_out),

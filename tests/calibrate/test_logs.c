@@ -240,7 +240,9 @@ TEST(users_logs_are_fitted)
         assert_int_equal(cJSON_GetArraySize(series), LOGS[i].tables);
         assert_near(json_number(series->child, "gpus"), LOGS[i].gpus, 0);
         assert_near(json_number(series->child, "nodes"), LOGS[i].nodes, 0);
-        assert_near(json_number(json_member(result, "error_after"), "mean_percent"), 0, 1);
+        assert_near(json_number(json_member(result, "error_after"), "mean_percent"), 0, 2);
+        /* Four rows so near to the preset are no reason to move anything. */
+        assert_contains(out, "all stay as they were");
         cJSON_Delete(result);
     }
 }

@@ -137,6 +137,17 @@ TEST(a_checked_log_is_predicted_but_not_fitted)
                 0);
 }
 
+TEST(a_checked_log_that_the_fit_cannot_help_is_named)
+{
+    Cluster fitted;
+    const char *sends = scratch_file(
+        "sends.log", run_shell("collsim bench sendrecv --gpus 4 --set nccl.p2p.rate=5GB/s").out);
+    const char *log = write_log("dgx-h100", (const char *[]){"allgather --gpus 4", NULL});
+    const cJSON *result = calibrate(log, text_format(test_pool(), "--check %s", sends), &fitted);
+    assert_contains(json_at(result, "warnings.0")->valuestring,
+                    "as before: the fitted logs show no");
+}
+
 TEST(bad_requests_are_refused)
 {
     const char *h100 = scratch_file("h100.log", run_shell("collsim bench allgather --gpus 4").out);
@@ -203,6 +214,7 @@ int main(void)
         cmocka_unit_test(one_node_leaves_the_network_undetermined),
         cmocka_unit_test(a_key_that_is_set_is_held),
         cmocka_unit_test(a_checked_log_is_predicted_but_not_fitted),
+        cmocka_unit_test(a_checked_log_that_the_fit_cannot_help_is_named),
         cmocka_unit_test(bad_requests_are_refused),
         cmocka_unit_test(one_rank_a_node_leaves_the_inside_of_the_node_alone),
         cmocka_unit_test(a_node_shrinks_only_by_request_or_with_a_warning),

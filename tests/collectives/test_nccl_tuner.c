@@ -267,6 +267,8 @@ TEST(pat_gathers_below_16_mib_on_single_gpu_nodes)
     found = choices(planner_on("dgx-h100 node.gpus=1 node.nics=1 nccl.version=2.22", 16),
                     COLLECTIVE_ALLGATHER);
     assert_null(strstr(found, "PAT"));
+    found = choices(planner_on("mi300x node.gpus=1 node.nics=1", 16), COLLECTIVE_ALLGATHER);
+    assert_null(strstr(found, "PAT"));
 }
 
 /* By NCCL's rule for a chain of 8: 256 KiB while a channel holds 512 of them, 128 KiB while it
