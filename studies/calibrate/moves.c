@@ -92,6 +92,48 @@ static void take_back(const Fit *fit, Parameter *parameter)
         series_set(&fit->series[s], parameter->key, parameter->value);
 }
 
+static double peak_error(const Series *series)
+{
+    double error = series_error(series, BAND_LARGE);
+    return isnan(error) ? series_error(series, BAND_COUNT) : error;
+}
+
+/* The most that the move gains on any series' large sizes. */
+static bool find_peak_gain(Pool *pool, const Fit *fit, Parameter *parameter, double *gain,
+                           Error *error)
+{
+    double value = parameter->value;
+    double *errors_without = pool_array(pool, double, fit->series_count);
+    parameter->value = parameter->expected;
+    if (!fit_apply(pool, fit, error))
+        return false;
+    for (size_t s = 0; s < fit->series_count; s++)
+        errors_without[s] = peak_error(&fit->series[s]);
+    parameter->value = value;
+    if (!fit_apply(pool, fit, error))
+        return false;
+    *gain = 0;
+    for (size_t s = 0; s < fit->series_count; s++)
+        *gain = fmax(*gain, errors_without[s] - peak_error(&fit->series[s]));
+    return true;
+}
+
+/* Where channels limit the large sizes, a link can be slowed to suit the smaller ones at no cost to
+ * the fit. But a link's rate shows in large sizes or not at all. */
+static bool drop_unseen_link_moves(Pool *pool, Fit *fit, Error *error)
+{
+    static const double LEAST_GAIN = 0.015;
+    for (size_t p = fit->parameter_count; p-- > 0;) {
+        double gain = INFINITY;
+        bool is_link = strncmp(fit->parameters[p].key, "nccl.", strlen("nccl.")) != 0;
+        if (is_link && !find_peak_gain(pool, fit, &fit->parameters[p], &gain, error))
+            return false;
+        if (gain < LEAST_GAIN)
+            swap_parameters(&fit->parameters[p], &fit->parameters[--fit->parameter_count]);
+    }
+    return true;
+}
+
 static bool refit_determined(Pool *pool, const Fit *costs, Error *error)
 {
     /* A sweep's errors are far from independent. */
@@ -105,7 +147,8 @@ static bool refit_determined(Pool *pool, const Fit *costs, Error *error)
             take_back(costs, cost);
     for (size_t count = SIZE_MAX; fit.parameter_count < count;) {
         count = fit.parameter_count;
-        if (!fit_run(pool, &fit, error) || !drop_weak_moves(pool, &fit, error))
+        if (!fit_run(pool, &fit, error) || !drop_weak_moves(pool, &fit, error) ||
+            !drop_unseen_link_moves(pool, &fit, error))
             return false;
         for (size_t p = fit.parameter_count; p < count; p++)
             take_back(&fit, &fit.parameters[p]);

@@ -258,6 +258,18 @@ TEST(fast_channels_are_not_taken_for_faster_links)
     assert_true(has_moved(&calibration, "nccl.ll128.ring_rate"));
 }
 
+/* Its 1 GiB cross the NICs at 176 GB/s, of a nominal 200. The channels here are too slow for that.
+ */
+TEST(a_link_is_not_slowed_below_what_the_log_reaches)
+{
+    Series fitted =
+        published("sophia-2x8-ag",
+                  "allgather --cluster dgx-a100 --gpus 16 --set nccl.simple.ring_rate=11GB/s");
+    RowsUsed used;
+    calibrate(&fitted, 1, &used);
+    assert_true(fitted.cluster.nic.efficiency * 200 >= 176);
+}
+
 #define GB200 "--cluster gb200-nvl72 --gpus "
 
 static void slow_large_rows(Series *series, double slowdown)
@@ -311,6 +323,7 @@ int main(void)
         cmocka_unit_test(a_launching_threads_delays_are_not_the_gpus),
         cmocka_unit_test(a_steady_band_counts_though_another_is_erratic),
         cmocka_unit_test(fast_channels_are_not_taken_for_faster_links),
+        cmocka_unit_test(a_link_is_not_slowed_below_what_the_log_reaches),
         cmocka_unit_test(the_models_own_error_is_not_fitted),
         cmocka_unit_test(a_machine_that_is_slower_than_that_error_is_fitted),
         cmocka_unit_test(the_readme_gives_the_error_with_whole_machines_left_out),
