@@ -189,6 +189,12 @@ double nccl_chunk_bytes(const Group *group, const Call *call, const Choice *choi
     return nccl_slot_bytes(group, call, choice) * (is_long ? SLOTS_PER_RING_CHUNK : 1);
 }
 
+/* Up to 2.19 a chunk had 8 bytes for each of at least 64 threads. */
+double nccl_least_ring_chunk_bytes(const Group *group)
+{
+    return nccl_minor_version(&group->cluster->nccl) <= 19 ? 512 : 16;
+}
+
 int32_t nccl_pieces_per_chunk(const Call *call, const Choice *choice, double chunk_bytes)
 {
     /* The switch passes data on as it comes, so of NVLS's four stages only two wait for a chunk. */

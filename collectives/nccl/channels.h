@@ -19,6 +19,9 @@ double nccl_p2p_chunk_bytes(const Group *group);
 /* The most that one channel moves in one step of a ring or of a pipeline. */
 double nccl_chunk_bytes(const Group *group, const Call *call, const Choice *choice);
 
+/* A ring's AllReduce makes no smaller chunks, and rather leaves some empty. */
+double nccl_least_ring_chunk_bytes(const Group *group);
+
 /* The data in one slot of a connection's buffer. A sender needs a credit for each slot. */
 double nccl_slot_bytes(const Group *group, const Call *call, const Choice *choice);
 

@@ -60,7 +60,9 @@ static bool time_call(CallTimer *timer, Call call, Launching launching, Overlaps
         return true;
     const Cluster *cluster = topology_cluster(timer->topology);
     double fill_ns = 0;
-    if (bench_calls_overlap(cluster, call.collective)) {
+    double hidden_share =
+        bench_hidden_fill_share(overlaps, &timer->planner.group, &call, &time->choice, launching);
+    if (hidden_share > 0) {
         Plan plan = group_planner_plan(&timer->planner, timer->topology,
                                        pool_copy(timer->pool, &call, 1, sizeof call), &time->choice,
                                        FIDELITY_STREAM);
@@ -70,10 +72,8 @@ static bool time_call(CallTimer *timer, Call call, Launching launching, Overlaps
             fill_ns = (double)plan.flows->latency_ns *
                       fmin(1, (double)time->time_ns / stream_plan_alone_ns(&plan));
     }
-    double hidden_ns = fill_ns * bench_hidden_fill_share(overlaps, &timer->planner.group, &call,
-                                                         &time->choice, launching);
-    time->time_ns =
-        ticks_round(bench_mean_ns(cluster, launching, (double)time->time_ns - hidden_ns));
+    time->time_ns = ticks_round(
+        bench_mean_ns(cluster, launching, (double)time->time_ns - hidden_share * fill_ns));
     return true;
 }
 

@@ -2,14 +2,10 @@
 
 #include "base/ticks.h"
 #include "collectives/library.h"
+#include "collectives/nccl/channels.h"
 
 #include <math.h>
 #include <string.h>
-
-bool bench_calls_overlap(const Cluster *cluster, Collective collective)
-{
-    return collective_library(cluster)->has_launches && ROOTED_COLLECTIVES >> collective & 1;
-}
 
 typedef struct {
     int32_t from;
@@ -94,11 +90,24 @@ static double shown_fill_share(const Queue *queue, Launching launching)
     return fill > 0 ? end / fill / (double)launching.iterations : 1;
 }
 
+/* An AllReduce of a few bytes fills only k of its ring's N chunks. The rank that sends first is
+ * then done after N + k - 1 of the 2 (N - 1) steps, and starts the next call. */
+static double idle_step_share(const Group *group, const Call *call, const Choice *choice)
+{
+    if (call->collective != COLLECTIVE_ALLREDUCE || choice->algorithm != &RING)
+        return 0;
+    double chunks =
+        ceil((double)call->bytes / choice->channels / nccl_least_ring_chunk_bytes(group));
+    return fmax(0, 1 - (group->size + chunks - 1) / (2 * (group->size - 1)));
+}
+
 double bench_hidden_fill_share(Overlaps *overlaps, const Group *group, const Call *call,
                                const Choice *choice, Launching launching)
 {
-    if (!bench_calls_overlap(group->cluster, call->collective) || launching.iterations == 1)
+    if (!group->library->has_launches || launching.iterations == 1)
         return 0;
+    if (!(ROOTED_COLLECTIVES >> call->collective & 1))
+        return idle_step_share(group, call, choice) * (1 - 1 / (double)launching.iterations);
     /* A file does not say which of its ranks are early. */
     if (choice->algorithm->is_graph)
         return 1 - 1 / (double)launching.iterations;

@@ -12,9 +12,6 @@ typedef struct {
     int64_t iterations;
 } Launching;
 
-/* Whether a call's first ranks start the next call while its last ranks are still busy. */
-bool bench_calls_overlap(const Cluster *cluster, Collective collective);
-
 typedef struct {
     const Algorithm *algorithm;
     int32_t lane_count;
@@ -29,7 +26,7 @@ typedef struct {
 } Overlaps;
 
 /* A call's fill is the time that its data takes to reach the last rank. This share of it is
- * missing from the printed mean. */
+ * missing from the printed mean, as its first ranks start the next call while others are busy. */
 double bench_hidden_fill_share(Overlaps *overlaps, const Group *group, const Call *call,
                                const Choice *choice, Launching launching);
 

@@ -203,6 +203,19 @@ TEST(ll_is_passed_down_a_chain_pass_by_pass)
     assert_near(time_us(of_8, "768K") - time_us(of_4, "768K") - empty_hops_us, 4 * 4.096, 0.05);
 }
 
+/* With k of 8 chunks filled, a call follows the last after 7 + k of its 14 hops. */
+TEST(a_ring_with_empty_chunks_overlaps_the_next_call)
+{
+    const char *flags = "allreduce --gpus 8 -n 1000000 --set nccl.ll.hop=100us";
+    double full_us = time_us(flags, "128");
+    assert_within_share(time_us(flags, "16"), full_us * 8 / 14, 0.01);
+    assert_within_share(time_us(flags, "64"), full_us * 11 / 14, 0.01);
+    assert_within_share(time_us("allreduce --gpus 8 -n 1 --set nccl.ll.hop=100us", "16"), full_us,
+                        0.01);
+    const char *old = text_format(test_pool(), "%s --set nccl.version=2.18", flags);
+    assert_within_share(time_us(old, "2K"), full_us * 11 / 14, 0.01);
+}
+
 TEST(queueing_does_not_hide_a_fault)
 {
     double healthy_us = time_us("broadcast --gpus 8", "16M");
@@ -308,6 +321,7 @@ int main(void)
         cmocka_unit_test(queued_broadcasts_fill_their_chain_once),
         cmocka_unit_test(queued_calls_hardly_overlap_on_rings_that_differ),
         cmocka_unit_test(ll_is_passed_down_a_chain_pass_by_pass),
+        cmocka_unit_test(a_ring_with_empty_chunks_overlaps_the_next_call),
         cmocka_unit_test(queueing_does_not_hide_a_fault),
         cmocka_unit_test(a_faster_nvlink_is_not_slower),
         cmocka_unit_test(regression_pcie_cards_keep_to_the_ring),
