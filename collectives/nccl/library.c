@@ -1,6 +1,7 @@
 /* NCCL's row: its rules for what may run, its channel counts, its tuner and its costs. */
 #include "collectives/library.h"
 
+#include "collectives/algorithms/all_pairs.h"
 #include "collectives/nccl/channels.h"
 #include "collectives/nccl/costs.h"
 #include "collectives/nccl/graph_costs.h"
@@ -32,6 +33,21 @@ static const char *protocol_exclusion(const GroupPlanner *planner, const Call *c
     return NULL;
 }
 
+/* RCCL ships MSCCL programs for a whole node with a process for each GPU. That for small
+ * AllReduces needs a multiple of 256 elements. */
+static bool runs_all_pairs(const GroupPlanner *planner, const Call *call)
+{
+    enum { NODE_GPUS = 8, UNIT_BYTES = 1 << 10, MOST_BYTES = 512 << 10 };
+    const Group *group = &planner->group;
+    const Policy *policy = planner->policy;
+    const GroupPolicy *own = &policy->groups[planner->kind];
+    return group->cluster->nccl.variant == VARIANT_RCCL && group->size == NODE_GPUS &&
+           group->island_count == 1 && planner->graph.is_all_nvlink && !group->is_one_process &&
+           call->collective == COLLECTIVE_ALLREDUCE && call->bytes % UNIT_BYTES == 0 &&
+           call->bytes <= MOST_BYTES && !own->forced && !own->by_threshold &&
+           !policy->options->nccl_algo;
+}
+
 static Choice make_choice(const GroupPlanner *planner, const Call *call, const Algorithm *algorithm,
                           Protocol protocol)
 {
@@ -41,6 +57,8 @@ static Choice make_choice(const GroupPlanner *planner, const Call *call, const A
                             : policy_limit_channels(planner->policy, planner->graph.channels);
     if (algorithm == &DIRECT)
         return nccl_p2p_choice(group, &planner->graph, call, available);
+    if (algorithm == &RING && protocol == PROTOCOL_LL && runs_all_pairs(planner, call))
+        return (Choice){&ALL_PAIRS, protocol, 1, 1, available};
     return (Choice){algorithm, protocol,
                     nccl_collective_channels(group, call, algorithm->kernel, protocol, available),
                     planner->graph.ring.count, available};

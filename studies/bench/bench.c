@@ -174,7 +174,7 @@ static void put_recipe(Pool *pool, JsonWriter *json, const Cluster *cluster, con
 }
 
 /* NCCL's tuner only estimates, and may keep a choice until another is much faster. */
-static void warn_of_falls(const CallTimer *timer, Collective collective, const BenchRows *rows)
+static void warn_of_falls(const CallTimer *timer, const BenchRows *rows)
 {
     Pool *pool = timer->policy.pool;
     for (size_t i = 1; i < rows->list.count; i++) {
@@ -184,8 +184,8 @@ static void warn_of_falls(const CallTimer *timer, Collective collective, const B
             (strcmp(before->proto, row->proto) == 0 && strcmp(before->algo, row->algo) == 0))
             continue;
         const char *remedy =
-            algorithm_serves(&DIRECT, collective)
-                ? "it goes by a fixed size for each channel"
+            !algorithms_named(row->algo)
+                ? "it changes at a fixed size"
                 : text_format(pool, "try --algo %s --proto %s on the sizes just below it",
                               row->algo, row->proto);
         text_list_note(
@@ -239,7 +239,7 @@ bool bench_run(Pool *pool, const cs_bench_request *request, const Cluster *clust
             return false;
     }
     if (cluster->library == LIBRARY_NCCL)
-        warn_of_falls(timer, collective, rows);
+        warn_of_falls(timer, rows);
     if (cluster->library == LIBRARY_NCCL && cluster->node.per_nvlink_domain > 1 &&
         timer->planner.group.island_count > 1 && sizes.count > 0 && sizes.items[0] < 64 << 20)
         text_list_note(

@@ -265,6 +265,26 @@ TEST(a_mesh_of_xgmi_links_takes_rccls_costs)
                 100, 0.01);
 }
 
+/* The measured time falls there too: from 22.9 us at 512 bytes to 13.1 at 1 KiB. */
+TEST(rccl_takes_two_hops_for_small_allreduces_in_a_node)
+{
+#define MI300X "allreduce --cluster mi300x --gpus 8 -n 1 --set nccl.ll.hop="
+    assert_near(time_us(MI300X "11us", "1K") - time_us(MI300X "1us", "1K"), 2 * 10, 0.01);
+    static const char *const ON_THE_RING[][2] = {
+        {"", "512"}, {"", "1M"}, {"--algo ring", "1K"}, {"-g 8", "1K"}, {"--gpus 4", "1K"}};
+    for (size_t i = 0; i < COUNT_OF(ON_THE_RING); i++) {
+        const char *flags = text_format(test_pool(), MI300X "1us %s", ON_THE_RING[i][0]);
+        assert_string_equal(json_string(row_of(flags, ON_THE_RING[i][1]), "algo"), "ring");
+    }
+#undef MI300X
+    const cJSON *steps =
+        json_member(collsim_json("explain allreduce --cluster mi300x --gpus 8 --size 8K"), "steps");
+    assert_int_equal(cJSON_GetArraySize(steps), 1 + 2);
+    const cJSON *finished = json_member(cJSON_GetArrayItem(steps, 2), "finished_chunks");
+    for (int gpu = 0; gpu < 8; gpu++)
+        assert_string_equal(cJSON_GetArrayItem(finished, gpu)->valuestring, "all");
+}
+
 /* Between two GPUs, an AllGather is one hop of half the buffer. */
 TEST(efa_asks_before_it_sends_more_than_a_packet)
 {
@@ -326,6 +346,7 @@ int main(void)
         cmocka_unit_test(a_faster_nvlink_is_not_slower),
         cmocka_unit_test(regression_pcie_cards_keep_to_the_ring),
         cmocka_unit_test(a_mesh_of_xgmi_links_takes_rccls_costs),
+        cmocka_unit_test(rccl_takes_two_hops_for_small_allreduces_in_a_node),
         cmocka_unit_test(efa_asks_before_it_sends_more_than_a_packet),
         cmocka_unit_test(a_falling_curve_is_explained),
         cmocka_unit_test(a_misspelt_variable_is_refused_as_an_option_and_named_in_the_environment),
