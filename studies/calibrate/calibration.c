@@ -38,17 +38,32 @@ typedef struct {
     Error *error;
 } Calibrator;
 
+static bool has_series(const Calibrator *calibrator, bool crosses_network)
+{
+    for (size_t s = 0; s < calibrator->series_count; s++)
+        if ((series_nodes(&calibrator->series[s]) > 1) == crosses_network)
+            return true;
+    return false;
+}
+
+/* A hop's cost is only what is left beside its route's latency, so it varies more than the others.
+ * But between nodes a slow network looks just like slow hops, and is far likelier. */
+static double gpu_time_spread(const Calibrator *calibrator, const Setting *setting)
+{
+    return strstr(setting->name, ".hop") && has_series(calibrator, false) ? 0.7 : 0.4;
+}
+
 /* How far a machine may be from its preset without surprise; 0 for what is not fitted. A GPU is the
  * same everywhere, but networks, their plugins and their tuning are not. */
-static double spread_of(const Cluster *cluster, const Setting *setting)
+static double spread_of(const Calibrator *calibrator, const Setting *setting)
 {
-    bool is_pcie = cluster->node.interconnect == INTERCONNECT_PCIE;
+    bool is_pcie = calibrator->cluster->node.interconnect == INTERCONNECT_PCIE;
     bool is_of_network =
         strstr(setting->name, "network") || strstr(setting->name, "nic.") ||
         (is_pcie && (strstr(setting->name, "pcie.") || strstr(setting->name, "cpu.")));
     switch (setting->type) {
     case SETTING_TIME:
-        return is_of_network ? 0.7 : 0.4;
+        return is_of_network ? 0.7 : gpu_time_spread(calibrator, setting);
     case SETTING_BANDWIDTH:
         return is_of_network ? 0.7 : 0.15;
     case SETTING_FRACTION:
@@ -64,8 +79,7 @@ static double spread_of(const Cluster *cluster, const Setting *setting)
 static void add_parameter(Calibrator *calibrator, const char *key)
 {
     void *record;
-    double spread =
-        spread_of(calibrator->cluster, cluster_find_key(calibrator->cluster, key, &record));
+    double spread = spread_of(calibrator, cluster_find_key(calibrator->cluster, key, &record));
     if (spread == 0 || word_index(key, calibrator->held_keys) >= 0)
         return;
     double value = cluster_number(calibrator->cluster, key);
@@ -172,14 +186,6 @@ static bool fit_costs(const Calibrator *calibrator, double *mean_error)
     return apply_all(calibrator, mean_error) &&
            fit_run(calibrator->pool, &of_links, calibrator->error) &&
            fit_run(calibrator->pool, &all, calibrator->error) && apply_all(calibrator, mean_error);
-}
-
-static bool has_series(const Calibrator *calibrator, bool crosses_network)
-{
-    for (size_t s = 0; s < calibrator->series_count; s++)
-        if ((series_nodes(&calibrator->series[s]) > 1) == crosses_network)
-            return true;
-    return false;
 }
 
 /* Rates double from one generation of a link to the next. What a link falls short of such a rate
