@@ -43,6 +43,14 @@ static double cpu_hop_ns(const Group *group)
     return uses_host_memory(group) ? group->cluster->nccl.host.hop_ns : 0;
 }
 
+/* A NIC that reaches its GPU only through a CPU leaves the data in the host's memory too. */
+static double network_hop_ns(const Group *group, Protocol protocol)
+{
+    const NcclCosts *nccl = &group->cluster->nccl;
+    return nccl->protocol[protocol].network_hop_ns +
+           (nccl->host.has_switches_as_ports ? nccl->host.hop_ns : 0);
+}
+
 /* Under Simple a ring's channel must fetch the start of each slice before it has anything to send
  * on. */
 static double cpu_channel_ns_per_byte(const Group *group, const Choice *choice, double slice_bytes)
@@ -85,7 +93,7 @@ static Pacing p2p_pacing(const Group *group, const Call *call, const Choice *cho
                                                        : costs->p2p.simple_startup_ns),
         .finish_ns =
             choice->protocol == PROTOCOL_LL ? 0 : last_chunk_bytes / costs->p2p.copy_bytes_per_ns,
-        .network_hop_ns = costs->protocol[PROTOCOL_SIMPLE].network_hop_ns,
+        .network_hop_ns = network_hop_ns(group, PROTOCOL_SIMPLE),
         .cpu_hop_ns = cpu_hop_ns(group),
         .cpu_channel_ns_per_byte = 1 / (choice->channels * costs->host.channel_bytes_per_ns),
         .channel_ns_per_byte = 1 / (choice->channels * bytes_per_ns),
@@ -202,7 +210,7 @@ Pacing nccl_pacing(const Group *group, const Call *call, const Choice *choice,
     Pacing pacing = {.slice_count = (int64_t)rounds * pattern->steps * pieces,
                      .startup_ns = nccl->launch_ns + costs->startup_ns,
                      .hop_ns = costs->hop_ns + fence_ns(nccl, choice),
-                     .network_hop_ns = costs->network_hop_ns,
+                     .network_hop_ns = network_hop_ns(group, choice->protocol),
                      .cpu_hop_ns = cpu_hop_ns(group),
                      .cpu_channel_ns_per_byte =
                          cpu_channel_ns_per_byte(group, choice, chunk_bytes / pieces),

@@ -169,6 +169,7 @@ TEST(no_curve_falls_by_a_third_as_the_size_doubles)
         assert_no_fall("alltoall", PRESETS[p], 16);
     }
     assert_no_fall("allreduce", "pcie-gen4", 32);
+    assert_no_fall("allreduce", "pcie-gen5", 32);
     assert_no_fall("broadcast", "pcie-gen4", 12);
 }
 

@@ -285,6 +285,16 @@ TEST(rccl_takes_two_hops_for_small_allreduces_in_a_node)
         assert_string_equal(cJSON_GetArrayItem(finished, gpu)->valuestring, "all");
 }
 
+TEST(a_nic_behind_a_cpu_goes_by_way_of_the_hosts_memory)
+{
+#define TWO_NODES "allgather --gpus 2 --set node.gpus=1 --set node.nics=1 --set nccl.host.hop="
+    assert_near(time_us(TWO_NODES "9us --cluster pcie-gen4", "1K") -
+                    time_us(TWO_NODES "2us --cluster pcie-gen4", "1K"),
+                7, 0.01);
+    assert_near(time_us(TWO_NODES "9us", "1K"), time_us(TWO_NODES "2us", "1K"), 0);
+#undef TWO_NODES
+}
+
 /* Between two GPUs, an AllGather is one hop of half the buffer. */
 TEST(efa_asks_before_it_sends_more_than_a_packet)
 {
@@ -347,6 +357,7 @@ int main(void)
         cmocka_unit_test(regression_pcie_cards_keep_to_the_ring),
         cmocka_unit_test(a_mesh_of_xgmi_links_takes_rccls_costs),
         cmocka_unit_test(rccl_takes_two_hops_for_small_allreduces_in_a_node),
+        cmocka_unit_test(a_nic_behind_a_cpu_goes_by_way_of_the_hosts_memory),
         cmocka_unit_test(efa_asks_before_it_sends_more_than_a_packet),
         cmocka_unit_test(a_falling_curve_is_explained),
         cmocka_unit_test(a_misspelt_variable_is_refused_as_an_option_and_named_in_the_environment),
