@@ -242,10 +242,9 @@ bool bench_run(Pool *pool, const cs_bench_request *request, const Cluster *clust
         warn_of_falls(timer, rows);
     if (cluster->library == LIBRARY_NCCL && cluster->node.per_nvlink_domain > 1 &&
         timer->planner.group.island_count > 1 && sizes.count > 0 && sizes.items[0] < 64 << 20)
-        text_list_note(
-            timer->policy.pool, timer->policy.warnings,
-            "on the one pair of NVLink racks that is measured, no call takes under 0.45 "
-            "ms, as with NCCL_NVLS_ENABLE=0; calibrate before trusting sizes under 64 MiB");
+        text_list_note(timer->policy.pool, timer->policy.warnings,
+                       "on the one pair of NVLink racks that is measured, no call takes under 0.45 "
+                       "ms, which is not modelled; calibrate before trusting sizes under 64 MiB");
     summary_put_setup(pool, json, timer->topology, options, &timer->policy, &timer->packet_notes);
     put_recipe(pool, json, cluster, &timer->policy, options);
     put_rows(json, rows, share_count(timer, collective), has_packets);
