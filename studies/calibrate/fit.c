@@ -72,37 +72,37 @@ static void descend(Objective *objective)
 }
 
 /* The first of the cheapest. */
-static Trial cheapest(Objective *objective, Trial *trials, size_t count)
+static Probe cheapest(Objective *objective, Probe *probes, size_t count)
 {
-    objective_try_costs(objective, trials, count);
-    Trial best = trials[0];
+    objective_try_costs(objective, probes, count);
+    Probe best = probes[0];
     for (size_t i = 1; i < count; i++)
-        best = trials[i].result < best.result ? trials[i] : best;
+        best = probes[i].result < best.result ? probes[i] : best;
     return best;
 }
 
 /* A time is the largest of several limits, so a limit that binds nowhere has no slope to follow.
  * Long strides find where it would. */
-static Trial best_stride(Objective *objective, size_t p)
+static Probe best_stride(Objective *objective, size_t p)
 {
     static const double SPREADS[] = {0, -3, -2, -1, -0.4, 0.4, 1, 2, 3};
     const Parameter *parameter = &objective->fit->parameters[p];
-    Trial strides[COUNT_OF(SPREADS)];
+    Probe strides[COUNT_OF(SPREADS)];
     for (size_t i = 0; i < COUNT_OF(SPREADS); i++)
         strides[i] =
-            objective_trial(objective, p, parameter->value * exp(SPREADS[i] * parameter->spread));
+            objective_probe(objective, p, parameter->value * exp(SPREADS[i] * parameter->spread));
     return cheapest(objective, strides, COUNT_OF(strides));
 }
 
 /* Homes in on the best length of a stride, so that no parameter wins by the luck of its steps. */
-static Trial refined(Objective *objective, Trial best)
+static Probe refined(Objective *objective, Probe best)
 {
     enum { HALVINGS = 7 };
     for (int halving = 1; halving <= HALVINGS; halving++) {
         double step = ldexp(objective->fit->parameters[best.parameter].spread, -halving);
-        Trial sides[] = {objective_trial(objective, best.parameter, best.value * exp(-step)),
-                         objective_trial(objective, best.parameter, best.value * exp(step))};
-        Trial side = cheapest(objective, sides, COUNT_OF(sides));
+        Probe sides[] = {objective_probe(objective, best.parameter, best.value * exp(-step)),
+                         objective_probe(objective, best.parameter, best.value * exp(step))};
+        Probe side = cheapest(objective, sides, COUNT_OF(sides));
         best = side.result < best.result ? side : best;
     }
     return best;
@@ -112,9 +112,9 @@ static Trial refined(Objective *objective, Trial best)
 static void take_best_stride(Objective *objective)
 {
     double cost = objective_cost(objective);
-    Trial best = {0, objective->fit->parameters->value, cost};
+    Probe best = {0, objective->fit->parameters->value, cost};
     for (size_t p = 0; p < objective->fit->parameter_count; p++) {
-        Trial own = best_stride(objective, p);
+        Probe own = best_stride(objective, p);
         own = own.result < 0.9 * cost ? refined(objective, own) : own;
         best = own.result < best.result ? own : best;
     }
@@ -136,7 +136,7 @@ static void prune(Objective *objective)
         const Parameter *parameter = &objective->fit->parameters[p];
         if (parameter->value == parameter->expected)
             continue;
-        Trial without = objective_trial(objective, p, parameter->expected);
+        Probe without = objective_probe(objective, p, parameter->expected);
         objective_try_costs(objective, &without, 1);
         if (without.result < cost + LEAST_GAIN) {
             cost = without.result;
@@ -190,10 +190,10 @@ bool fit_run(Pool *pool, const Fit *fit, Error *error)
     return !objective.failed;
 }
 
-static bool is_among(const Trial *trials, size_t count, double value)
+static bool is_among(const Probe *probes, size_t count, double value)
 {
     for (size_t i = 0; i < count; i++)
-        if (trials[i].value == value)
+        if (probes[i].value == value)
             return true;
     return false;
 }
@@ -202,25 +202,25 @@ static void scan_parameter(Objective *objective, size_t p, double (*rounded)(dou
 {
     enum { COARSE_STEPS = 6, HALVINGS = 7 };
     const Parameter *parameter = &objective->fit->parameters[p];
-    Trial trials[1 + 2 * COARSE_STEPS + 1 + 3 * HALVINGS] = {
+    Probe probes[1 + 2 * COARSE_STEPS + 1 + 3 * HALVINGS] = {
         {p, parameter->value, objective_mean_error(objective)}};
-    Trial best = trials[0];
+    Probe best = probes[0];
     size_t count = 1;
     for (int pass = 0; pass <= HALVINGS; pass++) {
         double centre = pass == 0 ? parameter->expected : best.value;
         int reach = pass == 0 ? COARSE_STEPS : 1;
         size_t first = count;
         for (int i = -reach; i <= reach; i++) {
-            Trial trial =
-                objective_trial(objective, p, rounded(centre * exp2(ldexp(i, -1 - pass))));
-            if (!is_among(trials, count, trial.value))
-                trials[count++] = trial;
+            Probe probe =
+                objective_probe(objective, p, rounded(centre * exp2(ldexp(i, -1 - pass))));
+            if (!is_among(probes, count, probe.value))
+                probes[count++] = probe;
         }
         if (count > first)
-            objective_try_mean_errors(objective, trials + first, count - first);
+            objective_try_mean_errors(objective, probes + first, count - first);
         /* Only a real gain moves it, or a link that limits nothing would drift. */
         for (size_t i = first; i < count; i++)
-            best = trials[i].result < 0.99 * best.result ? trials[i] : best;
+            best = probes[i].result < 0.99 * best.result ? probes[i] : best;
     }
     objective_move(objective, p, best.value);
 }

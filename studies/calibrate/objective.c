@@ -11,20 +11,20 @@ static const double DIFFERENCE_STEP = 1e-3;
 /* Errors below this share of the noise count by their square. */
 static const double SMOOTH_SHARE = 0.25;
 
-Trial objective_trial(const Objective *objective, size_t parameter, double value)
+Probe objective_probe(const Objective *objective, size_t parameter, double value)
 {
     const Fit *fit = objective->fit;
     void *record;
     const Setting *setting =
         cluster_find_key(&fit->series->cluster, fit->parameters[parameter].key, &record);
-    return (Trial){parameter, .value = fmin(fmax(value, fmax(setting->min, 1e-6)), setting->max)};
+    return (Probe){parameter, .value = fmin(fmax(value, fmax(setting->min, 1e-6)), setting->max)};
 }
 
 void objective_move(Objective *objective, size_t parameter, double value)
 {
     const Fit *fit = objective->fit;
     Parameter *moved = &fit->parameters[parameter];
-    moved->value = objective_trial(objective, parameter, value).value;
+    moved->value = objective_probe(objective, parameter, value).value;
     size_t offset = cluster_number_offset(moved->key);
     for (size_t s = 0; s < fit->series_count; s++) {
         Series *series = &fit->series[s];
@@ -117,61 +117,61 @@ typedef void Measure(const Objective *objective, const Series *series, double *r
 
 typedef struct {
     const Objective *objective;
-    const Trial *trials;
-    size_t trial_count;
-    const size_t *offsets; /* by trial, of its key in a cluster */
+    const Probe *probes;
+    size_t probe_count;
+    const size_t *offsets; /* by probe, of its key in a cluster */
     Measure *measure;
     bool lists_samples;
-    double *results; /* by trial, and then by sample or by series */
-} Trials;
+    double *results; /* by probe, and then by sample or by series */
+} Probes;
 
 static bool try_on_series(Pool *pool, Series *series, const void *context, Error *error)
 {
-    const Trials *all = context;
+    const Probes *all = context;
     const Objective *objective = all->objective;
     const Fit *fit = objective->fit;
     size_t s = (size_t)(series - fit->series);
     size_t width = all->lists_samples ? objective->sample_count : fit->series_count;
     double *results = all->results + (all->lists_samples ? objective->first_rows[s] : s);
     bool *is_stale = &objective->is_stale[s];
-    for (size_t t = 0; t < all->trial_count; t++) {
-        Trial trial = all->trials[t];
-        bool applies = objective->applies[trial.parameter * fit->series_count + s];
-        *is_stale |= applies && series_set_at(series, all->offsets[t], trial.value);
+    for (size_t t = 0; t < all->probe_count; t++) {
+        Probe probe = all->probes[t];
+        bool applies = objective->applies[probe.parameter * fit->series_count + s];
+        *is_stale |= applies && series_set_at(series, all->offsets[t], probe.value);
         if (*is_stale && !predictor_predict(pool, series, EFFORT_QUICK, error))
             return false;
         all->measure(objective, series, results + t * width);
         *is_stale = applies &&
-                    series_set_at(series, all->offsets[t], fit->parameters[trial.parameter].value);
+                    series_set_at(series, all->offsets[t], fit->parameters[probe.parameter].value);
     }
     return true;
 }
 
-/* Each series goes through all the trials in one task, so threads seldom wait for each other. */
-static const double *try_all(Pool *pool, Objective *objective, Trials all)
+/* Each series goes through all the probes in one task, so threads seldom wait for each other. */
+static const double *try_all(Pool *pool, Objective *objective, Probes all)
 {
     const Fit *fit = objective->fit;
-    size_t *offsets = pool_array(pool, size_t, all.trial_count);
-    for (size_t t = 0; t < all.trial_count; t++)
-        offsets[t] = cluster_number_offset(fit->parameters[all.trials[t].parameter].key);
+    size_t *offsets = pool_array(pool, size_t, all.probe_count);
+    for (size_t t = 0; t < all.probe_count; t++)
+        offsets[t] = cluster_number_offset(fit->parameters[all.probes[t].parameter].key);
     all.offsets = offsets;
     size_t width = all.lists_samples ? objective->sample_count : fit->series_count;
-    all.results = pool_array(pool, double, width *all.trial_count);
+    all.results = pool_array(pool, double, width *all.probe_count);
     objective->failed =
         objective->failed || !batch_run(objective->pool, fit->series, fit->series_count, NULL,
                                         try_on_series, &all, objective->error);
     return all.results;
 }
 
-static void sum_over_series(Objective *objective, Trial *trials, size_t count, Measure *measure)
+static void sum_over_series(Objective *objective, Probe *probes, size_t count, Measure *measure)
 {
     Pool *pool = pool_create(objective->pool);
     const double *parts =
-        try_all(pool, objective, (Trials){objective, trials, count, .measure = measure});
+        try_all(pool, objective, (Probes){objective, probes, count, .measure = measure});
     for (size_t t = 0; t < count; t++) {
-        trials[t].result = 0;
+        probes[t].result = 0;
         for (size_t s = 0; s < objective->fit->series_count; s++)
-            trials[t].result += *parts++;
+            probes[t].result += *parts++;
     }
     pool_destroy(pool);
 }
@@ -195,9 +195,9 @@ double objective_mean_error(Objective *objective)
     return mean;
 }
 
-void objective_try_mean_errors(Objective *objective, Trial *trials, size_t count)
+void objective_try_mean_errors(Objective *objective, Probe *probes, size_t count)
 {
-    sum_over_series(objective, trials, count, add_errors);
+    sum_over_series(objective, probes, count, add_errors);
 }
 
 static void add_costs(const Objective *objective, const Series *series, double *sum)
@@ -208,22 +208,22 @@ static void add_costs(const Objective *objective, const Series *series, double *
     }
 }
 
-void objective_try_costs(Objective *objective, Trial *trials, size_t count)
+void objective_try_costs(Objective *objective, Probe *probes, size_t count)
 {
-    sum_over_series(objective, trials, count, add_costs);
-    for (Trial *trial = trials; trial < trials + count; trial++) {
+    sum_over_series(objective, probes, count, add_costs);
+    for (Probe *probe = probes; probe < probes + count; probe++) {
         for (size_t p = 0; p < objective->fit->parameter_count; p++) {
             Parameter parameter = objective->fit->parameters[p];
-            parameter.value = p == trial->parameter ? trial->value : parameter.value;
+            parameter.value = p == probe->parameter ? probe->value : parameter.value;
             double term = parameter_term(objective, &parameter, soft_root);
-            trial->result += term * term;
+            probe->result += term * term;
         }
     }
 }
 
 double objective_cost(Objective *objective)
 {
-    Trial stay = {0, .value = objective->fit->parameters->value};
+    Probe stay = {0, .value = objective->fit->parameters->value};
     objective_try_costs(objective, &stay, 1);
     return stay.result;
 }
@@ -253,13 +253,13 @@ void objective_sensitivities(Objective *objective, gsl_matrix *sensitivities)
     const Parameter *parameters = objective->fit->parameters;
     size_t count = objective->fit->parameter_count;
     Pool *pool = pool_create(objective->pool);
-    Trial *trials = pool_array(pool, Trial, count + 1);
+    Probe *probes = pool_array(pool, Probe, count + 1);
     /* Downwards, since efficiencies often stand at their upper limit. */
     for (size_t p = 0; p < count; p++)
-        trials[p] = objective_trial(objective, p, parameters[p].value * exp(-DIFFERENCE_STEP));
-    trials[count] = (Trial){0, .value = parameters->value};
+        probes[p] = objective_probe(objective, p, parameters[p].value * exp(-DIFFERENCE_STEP));
+    probes[count] = (Probe){0, .value = parameters->value};
     const double *there = try_all(
-        pool, objective, (Trials){objective, trials, count + 1, .measure = list_log_errors, true});
+        pool, objective, (Probes){objective, probes, count + 1, .measure = list_log_errors, true});
     const double *here = there + count * objective->sample_count;
     for (size_t p = 0; p < count; p++)
         for (size_t row = 0; row < objective->sample_count; row++)

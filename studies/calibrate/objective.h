@@ -37,14 +37,14 @@ typedef struct {
     size_t parameter;
     double value;
     double result;
-} Trial;
+} Probe;
 
 /* Keeps the value within its key's range. */
-Trial objective_trial(const Objective *objective, size_t parameter, double value);
+Probe objective_probe(const Objective *objective, size_t parameter, double value);
 
-/* These fill in the results, and move nothing. Many trials at once share the threads best. */
-void objective_try_costs(Objective *objective, Trial *trials, size_t count);
-void objective_try_mean_errors(Objective *objective, Trial *trials, size_t count);
+/* These fill in the results, and move nothing. Many probes at once share the threads best. */
+void objective_try_costs(Objective *objective, Probe *probes, size_t count);
+void objective_try_mean_errors(Objective *objective, Probe *probes, size_t count);
 
 /* Of the residuals, by the parameters' logarithms. */
 void objective_jacobian(Objective *objective, gsl_matrix *jacobian);

@@ -15,7 +15,7 @@ typedef struct {
 
 static bool calibrate_on(Pool *pool, Series *series, Calibration *calibration, Error *error)
 {
-    Evidence evidence = {.cluster = series->cluster, .series = {series, 1}, .fitted_count = 1};
+    Evidence evidence = {.cluster = series->cluster, .series = {series, 1, 1}, .fitted_count = 1};
     if (!cluster_load(pool, series->cluster.preset, &evidence.cluster, error))
         return false;
     array_push(pool, &evidence.held_keys, NULL);
