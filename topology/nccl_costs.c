@@ -40,6 +40,7 @@ const Setting NCCL_COST_KEYS[] = {
     FLAG("network.ll128", network_ll128, "LL128 may be chosen between nodes"),
     TIME("launch", launch_ns, "fixed cost of one call"),
     TIME("host_launch", host_launch_ns, "a host thread's cost of launching on one GPU"),
+    TIME("host_channel", host_channel_ns, "added for each further channel, under -g"),
     PROTOCOL_KEYS("ll", PROTOCOL_LL),
     PROTOCOL_KEYS("ll128", PROTOCOL_LL128),
     PROTOCOL_KEYS("simple", PROTOCOL_SIMPLE),

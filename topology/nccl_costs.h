@@ -42,6 +42,7 @@ typedef struct {
     bool network_ll128;
     double launch_ns;
     double host_launch_ns;
+    double host_channel_ns;
     ProtocolCosts protocol[PROTOCOL_COUNT];
     double fence_ns;
     struct {

@@ -72,8 +72,8 @@ static bool time_call(CallTimer *timer, Call call, Launching launching, Overlaps
             fill_ns = (double)plan.flows->latency_ns *
                       fmin(1, (double)time->time_ns / stream_plan_alone_ns(&plan));
     }
-    time->time_ns = ticks_round(
-        bench_mean_ns(cluster, launching, (double)time->time_ns - hidden_share * fill_ns));
+    time->time_ns = ticks_round(bench_mean_ns(cluster, launching, time->choice.channels,
+                                              (double)time->time_ns - hidden_share * fill_ns));
     return true;
 }
 

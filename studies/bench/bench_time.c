@@ -127,12 +127,15 @@ double bench_hidden_fill_share(Overlaps *overlaps, const Group *group, const Cal
     return wanted.share;
 }
 
-double bench_mean_ns(const Cluster *cluster, Launching launching, double running_ns)
+double bench_mean_ns(const Cluster *cluster, Launching launching, int32_t channels,
+                     double running_ns)
 {
     if (!collective_library(cluster)->has_launches || launching.gpus_per_thread == 1)
         return running_ns;
-    /* Launching hides behind running until it is the slower of the two. */
-    return fmax(running_ns, (double)launching.gpus_per_thread * cluster->nccl.host_launch_ns);
+    /* Launching hides behind running until it is the slower of the two. What further channels add
+     * is measured at every size. */
+    return fmax(running_ns, (double)launching.gpus_per_thread * cluster->nccl.host_launch_ns) +
+           (channels - 1) * cluster->nccl.host_channel_ns;
 }
 
 bool bench_splits_size(Collective collective)

@@ -31,7 +31,8 @@ double bench_hidden_fill_share(Overlaps *overlaps, const Group *group, const Cal
                                const Choice *choice, Launching launching);
 
 /* `running_ns` is a call's time on the GPUs, without its hidden fill. */
-double bench_mean_ns(const Cluster *cluster, Launching launching, double running_ns);
+double bench_mean_ns(const Cluster *cluster, Launching launching, int32_t channels,
+                     double running_ns);
 
 /* nccl-tests' bus bandwidth over its algorithm bandwidth. */
 double bench_bus_factor(Collective collective, int64_t ranks);

@@ -50,6 +50,9 @@ static bool has_series(const Calibrator *calibrator, bool crosses_network)
  * But between nodes a slow network looks just like slow hops, and is far likelier. */
 static double gpu_time_spread(const Calibrator *calibrator, const Setting *setting)
 {
+    /* It is next to nothing under some versions of NCCL, and over a microsecond under others. */
+    if (strcmp(setting->name, "nccl.host_channel") == 0)
+        return 1;
     return strstr(setting->name, ".hop") && has_series(calibrator, false) ? 0.7 : 0.4;
 }
 

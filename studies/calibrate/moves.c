@@ -82,7 +82,7 @@ static bool is_hidden_by_host(const Fit *fit, const char *key)
     void *record;
     return moves_hide_behind_host(fit->series, fit->series_count) &&
            cluster_find_key(&fit->series->cluster, key, &record)->type == SETTING_TIME &&
-           !strstr(key, "network") && strcmp(key, "nccl.host_launch") != 0;
+           !strstr(key, "network") && !strstr(key, "nccl.host_");
 }
 
 static void take_back(const Fit *fit, Parameter *parameter)

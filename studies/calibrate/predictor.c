@@ -258,7 +258,7 @@ static void predict_sample(Pool *pool, Series *series, size_t index, Effort effo
                        bench_hidden_fill_share(&series->predictor->overlaps, group, &routed->call,
                                                &routed->choice, series->launching);
     sample->predicted_ns =
-        bench_mean_ns(&series->cluster, series->launching,
+        bench_mean_ns(&series->cluster, series->launching, routed->choice.channels,
                       pacing.startup_ns + flow_ns + pacing.finish_ns - hidden_ns);
 }
 

@@ -152,9 +152,10 @@ TEST(a_few_bytes_take_no_longer_than_a_few_more)
 
 TEST(one_thread_launching_sets_a_floor)
 {
-    const char *flags = "allreduce --gpus 8 -g 8 --set nccl.host_launch=6us";
+    const char *flags =
+        "allreduce --gpus 8 -g 8 --set nccl.host_launch=6us --set nccl.host_channel=2us";
     assert_near(time_us(flags, "8"), 8 * 6, 0);
-    assert_near(time_us(flags, "1G"), time_us("allreduce --gpus 8", "1G"), 0);
+    assert_near(time_us(flags, "1G"), time_us("allreduce --gpus 8", "1G") + (16 - 1) * 2, 0.002);
 }
 
 /* Two H100s under 2.18 (mit-orcd/orcd-benchmarks) take 214.0 us. */
@@ -162,7 +163,8 @@ TEST(one_process_under_an_old_nccl_skips_the_last_copy)
 {
     const char *old = "allreduce --gpus 2 --set nccl.version=2.18";
     assert_within_share(time_us(text_format(test_pool(), "%s -g 2", old), "64M"), 214, 0.04);
-    assert_near(time_us(old, "64M"), time_us("allreduce --gpus 2 -g 2", "64M"), 0);
+    assert_near(time_us(old, "64M"),
+                time_us("allreduce --gpus 2 -g 2 --set nccl.host_channel=0us", "64M"), 0);
 }
 
 TEST(queued_broadcasts_fill_their_chain_once)
@@ -172,7 +174,8 @@ TEST(queued_broadcasts_fill_their_chain_once)
     assert_true(steady_us < 0.8 * lone_us);
     /* One thread waits for the last GPU. The mean of eight sees half of the fill. */
     double fill_us = lone_us - steady_us;
-    assert_near(time_us("broadcast --gpus 8 -g 8", "32M"), steady_us + fill_us / 20, 0.002);
+    assert_near(time_us("broadcast --gpus 8 -g 8 --set nccl.host_channel=0us", "32M"),
+                steady_us + fill_us / 20, 0.002);
     assert_near(time_us("broadcast --gpus 8", "32M"), steady_us + fill_us / 2 / 20, 0.002);
     assert_near(time_us("allreduce --gpus 8", "32M"), time_us("allreduce --gpus 8 -n 1", "32M"), 0);
     assert_near(time_us("broadcast --gpus 8 --cluster ideal", "32M"),

@@ -24,6 +24,7 @@ static const Estimate OF_A_GENERATION[] = {
     {"nvlink.efficiency", 0.8, 0.05},
     {"nccl.launch", 6000, 0.4},
     {"nccl.host_launch", 5000, 0.3},
+    {"nccl.host_channel", 300, 1},
     {"nccl.ll.hop", 400, 0.7},
     {"nccl.ll.ring_rate", 4, 0.4},
     {"nccl.ll.tree_rate", 3, 0.4},
@@ -114,6 +115,7 @@ static const Estimate OF_VOLTA[] = {
     {"nvlink.efficiency", 0.85, 0.05},  {"nccl.host_launch", 5000, 0.3},
     {"nccl.ll.ring_rate", 4, 0.4},      {"nccl.ll128.ring_rate", 9, 0.4},
     {"nccl.simple.ring_rate", 16, 0.3}, {"nccl.simple.copy_rate", 20, 0.3},
+    {"nccl.host_channel", 1000, 1},
 };
 
 /* A file of topology/presets/nccl/. It overrides the one that it includes. */
