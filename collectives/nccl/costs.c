@@ -115,11 +115,10 @@ static double storing_share(Collective collective)
 
 /* On two nodes a tree's busiest GPU loads its own data and two inputs, and stores one sum. On more
  * it has a third input. The rates of LL and LL128 are fitted to both kinds of tree as they are. */
-static double third_input_factor(const Group *group, const Choice *choice)
+static bool has_third_input(const Group *group, const Choice *choice)
 {
-    bool has_third = choice->algorithm->kernel == KERNEL_TREE && group->island_count > 2 &&
-                     group->largest_island > 1;
-    return has_third && choice->protocol == PROTOCOL_SIMPLE ? 5.0 / 4 : 1;
+    return choice->protocol == PROTOCOL_SIMPLE && choice->algorithm->kernel == KERNEL_TREE &&
+           group->island_count > 2 && group->largest_island > 1;
 }
 
 static double channel_ns_per_byte(const Group *group, const Choice *choice, Collective collective)
@@ -127,7 +126,7 @@ static double channel_ns_per_byte(const Group *group, const Choice *choice, Coll
     const ProtocolCosts *costs = &group->cluster->nccl.protocol[choice->protocol];
     Kernel kernel = choice->algorithm->kernel;
     if (kernel != KERNEL_RING && kernel != KERNEL_PAT)
-        return third_input_factor(group, choice) / costs->tree_bytes_per_ns;
+        return 1 / costs->tree_bytes_per_ns;
     return (1 + storing_share(collective) * (costs->store_factor - 1)) / costs->ring_bytes_per_ns;
 }
 
@@ -229,6 +228,11 @@ Pacing nccl_pacing(const Group *group, const Call *call, const Choice *choice,
     pacing.channel_ns_per_byte = channel_ns_per_byte(group, choice, call->collective) *
                                  nccl_pass_padding(choice->protocol, chunk_bytes / posts);
     pacing.slice_ns = costs->slice_ns;
+    /* The GPU with a third input sends to the network. The others pass a chunk down their chain at
+     * the full rate. */
+    if (has_third_input(group, choice))
+        pacing.network_channel_ns_per_byte =
+            5.0 / 4 * pacing.channel_ns_per_byte + pacing.slice_ns * pieces / chunk_bytes;
     /* LL crosses the network in whole chunks, so a first piece waits while the others are written,
      * and then while the proxy checks their flags and sends them. */
     if (choice->protocol == PROTOCOL_LL)
