@@ -23,9 +23,18 @@
 
 #include <math.h>
 
+/* Only the order of mending depends on it. A bundle that holds none of its users but may have to
+ * will begin with the fastest of them. */
+static double expected_level(const Crowd *crowd)
+{
+    bool is_new = crowd->is_bundle && crowd->rising_count == 0 &&
+                  (crowd->level == 0 || crowd->gauge > safe_capacity(crowd->pipe));
+    return is_new ? crowd->filling.fastest : crowd->level;
+}
+
 static void push_doubt(Sharing *sharing, Crowd *crowd)
 {
-    Level level = {crowd->level, (uint32_t)(crowd - sharing->crowds)};
+    Level level = {expected_level(crowd), (uint32_t)(crowd - sharing->crowds)};
     crowd->is_queued = true;
     array_push(sharing->pool, &sharing->in_doubt, level);
     Level *heap = sharing->in_doubt.items;
@@ -62,19 +71,15 @@ static Crowd *pop_doubt(Sharing *sharing)
     return crowd;
 }
 
-/* If only the pipe that moves it is watched, the others need not hear of a small move. Their gauges
- * count it with headroom instead. */
+/* If the pipe that moves it is its only watched one, the gauges may go on counting it at a higher
+ * rate. Rates go up and down, so most such moves then reach no other pipe. */
 static inline void move(Sharing *sharing, Contender *contender, double rate)
 {
-    static const double HEADROOM = 1.25;
     double before = contender->gauged_rate;
     contender->next_rate = rate;
     sharing_note_move(sharing, contender->activity);
-    if (contender->watched_count == 1) {
-        if (rate <= before && rate * (HEADROOM * HEADROOM) >= before)
-            return;
-        rate = lesser(rate * HEADROOM, contender->top_rate);
-    }
+    if (contender->watched_count == 1 && rate <= before && 2 * rate >= before)
+        return;
     contender->gauged_rate = rate;
     Crowd *crowds = sharing->crowds;
     for (const ListedLoad *load = contender->listed, *end = load + contender->listed_count;
@@ -112,7 +117,7 @@ static void release_stopped(Sharing *sharing, Crowd *crowd)
 
 /* Gives the level, or INFINITY if the pipe holds nothing. Meanwhile the pipe is in doubt, so that
  * it takes no notice of its own users' moves. */
-static inline __attribute__((always_inline)) double adopt_level(Sharing *sharing, Crowd *crowd)
+static inline double adopt_level(Sharing *sharing, Crowd *crowd)
 {
     double level = crowd->filling.level;
     double alarm = crowd->alarm;
