@@ -173,6 +173,7 @@ void pipes_create(Sharing *sharing)
     sharing->pipes = pool_array_in_lines(sharing->pool, Pipe, sharing->pipe_count);
     sharing->first_link = pool_array(sharing->pool, uint32_t, sharing->pipe_count);
     sharing->bundles = pool_array(sharing->pool, Bundle, bundle_count);
+    sharing->is_awake = pool_array(sharing->pool, bool, bundle_count);
     sharing->crowds = pool_array_in_lines(sharing->pool, Crowd, sharing->pipe_count + 1);
     sharing->crowd_count = bundle_count + 1;
     for (uint32_t i = 0; i < bundle_count; i++) {

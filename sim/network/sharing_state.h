@@ -54,9 +54,8 @@ typedef struct {
     uint32_t bundle;       /* the pipe that it is part of, or NO_PIPE */
     uint32_t crowd;        /* 0 unless it lists its users or is a bundle */
     uint32_t unlisted_sum; /* of the next ones' numbers, which names the last of them */
-    uint32_t unlisted_count : 30; /* users that are only counted; see users.c */
+    uint32_t unlisted_count : 31; /* users that are only counted; see users.c */
     bool is_busy : 1;             /* it is among its bundle's busy pipes */
-    bool is_awake : 1;            /* it is a bundle that has users */
 } Pipe;
 
 /* As much of a listed load as a change of rate needs. */
@@ -170,7 +169,8 @@ struct Sharing {
     uint32_t bundle_count;
     uint32_t *first_link; /* by pipe; plus one */
     Bundle *bundles;
-    Indices stale; /* the pipes whose capacities must be found again */
+    bool *is_awake; /* by bundle: it has users. Apart, since every start asks. */
+    Indices stale;  /* the pipes whose capacities must be found again */
     bool has_fixed_loads;
 
     Crowd *crowds; /* the first is left unused, and the bundles' follow it */

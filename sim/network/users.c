@@ -132,7 +132,7 @@ static void wake_bundle(Sharing *sharing, uint32_t index)
 {
     Bundle *bundle = &sharing->bundles[index];
     Crowd *crowd = crowd_of(sharing, index);
-    sharing->pipes[index].is_awake = true;
+    sharing->is_awake[index] = true;
     crowd->gauge = 0;
     users_drop_idle_pipes(sharing, bundle);
     for (size_t i = 0; i < bundle->busy.count; i++)
@@ -144,10 +144,14 @@ static void wake_bundle(Sharing *sharing, uint32_t index)
         crowd->alarm = ALARM_NO_ROOM;
 }
 
+static bool has_bundle_awake(const Sharing *sharing, const Pipe *pipe)
+{
+    return pipe->bundle != NO_PIPE && sharing->is_awake[pipe->bundle];
+}
+
 static inline bool lists_its_users(const Sharing *sharing, const Pipe *pipe)
 {
-    return pipe->crowd || pipe->demand > pipe->capacity ||
-           (pipe->bundle != NO_PIPE && sharing->pipes[pipe->bundle].is_awake);
+    return pipe->crowd || pipe->demand > pipe->capacity || has_bundle_awake(sharing, pipe);
 }
 
 /* False if no pipe needs to list the activity. */
@@ -170,11 +174,11 @@ static bool count_loads(Sharing *sharing, uint32_t index)
     return needs_listing;
 }
 
-static double level_on(const Sharing *sharing, uint32_t pipe)
+static double level_on(const Sharing *sharing, const Pipe *pipe)
 {
-    const Crowd *crowd = crowd_of(sharing, pipe);
-    const Crowd *bundle = crowd_of(sharing, sharing->pipes[pipe].bundle);
-    return crowd && crowd->level > 0 ? crowd->level : is_in_use(bundle) ? bundle->level : 0;
+    double level = pipe->crowd ? sharing->crowds[pipe->crowd].level : 0;
+    return level == 0 && has_bundle_awake(sharing, pipe) ? crowd_of(sharing, pipe->bundle)->level
+                                                         : level;
 }
 
 /* The lowest level on its way is nearly right, where its top rate would upset every pipe. */
@@ -184,7 +188,7 @@ static void guess_rate(Sharing *sharing, const Activity *activity)
     Pipe *bottleneck = NULL;
     for (const PipeLoad *load = activity->loads->items, *end = load + activity->load_count;
          load < end; load++) {
-        double level = level_on(sharing, load->pipe);
+        double level = level_on(sharing, &sharing->pipes[load->pipe]);
         if (level > 0 && level < lowest) {
             lowest = level;
             bottleneck = &sharing->pipes[load->pipe];
@@ -207,7 +211,7 @@ void users_add(Sharing *sharing, uint32_t index)
         if (is_listed(activity, i) || !lists_its_users(sharing, &sharing->pipes[pipe]))
             continue;
         bool is_bundle = pipe < sharing->bundle_count;
-        if (is_bundle && !sharing->pipes[pipe].is_awake)
+        if (is_bundle && !sharing->is_awake[pipe])
             wake_bundle(sharing, pipe);
         list_load(sharing, index, i);
         if (!is_bundle && sharing->pipes[pipe].unlisted_count > 0)
@@ -238,7 +242,8 @@ static void remove_user(Sharing *sharing, Pipe *pipe, uint32_t place)
     }
     if (place < --crowd->user_count)
         put_user(crowd, place, crowd->users[crowd->user_count]);
-    pipe->is_awake &= crowd->user_count > 0;
+    if (crowd->is_bundle)
+        sharing->is_awake[pipe - sharing->pipes] = crowd->user_count > 0;
     if (crowd->user_count == 0 && !crowd->is_bundle)
         let_go(sharing, pipe, crowd);
     else
