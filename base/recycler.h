@@ -30,6 +30,12 @@ static inline void *recycler_take(Recycler *recycler, size_t bytes)
     return block;
 }
 
+/* The block that would be taken next, or NULL; for fetching it ahead. */
+static inline const void *recycler_next(const Recycler *recycler, size_t bytes)
+{
+    return recycler->free[recycler_size_log2(bytes)];
+}
+
 /* With the size for which it was taken. */
 static inline void recycler_give_back(Recycler *recycler, void *block, size_t bytes)
 {

@@ -3,7 +3,8 @@
  *
  * Most pipes have room for all their users at top speed, and then only the sum of the demands
  * matters. Such a pipe just counts its users. It lists them once it is contended or its bundle is
- * in use, and until it is empty again.
+ * in use, and until it is empty again. The listed users are the pipe's crowd, and an activity that
+ * any pipe lists is a contender.
  */
 #include "sim/network/sharing_state.h"
 
@@ -28,6 +29,8 @@ static void make_contender(Sharing *sharing, uint32_t index)
     Activity *activity = &sharing->activities[index];
     Contender *contender = activity->contender =
         recycler_take(&sharing->blocks, contender_bytes(activity));
+    prefetch_lines(recycler_next(&sharing->blocks, contender_bytes(activity)),
+                   USUAL_CONTENDER_BYTES);
     *contender = (Contender){.top_rate = activity->top_rate,
                              .next_rate = activity->top_rate,
                              .gauged_rate = activity->top_rate,
@@ -37,12 +40,15 @@ static void make_contender(Sharing *sharing, uint32_t index)
         contender->places[i] = UNLISTED;
 }
 
+/* A free crowd has no users, gauge or level, and is not watched. */
 static Crowd *make_crowd(Sharing *sharing, Pipe *pipe)
 {
     if (pipe->crowd)
         return &sharing->crowds[pipe->crowd];
     Indices *free = &sharing->free_crowds;
     pipe->crowd = free->count > 0 ? free->items[--free->count] : sharing->crowd_count++;
+    if (free->count > 0)
+        prefetch_lines(&sharing->crowds[free->items[free->count - 1]], sizeof(Crowd));
     Crowd *crowd = &sharing->crowds[pipe->crowd];
     crowd->pipe = pipe;
     crowd->bundle = crowd_of(sharing, pipe->bundle);
