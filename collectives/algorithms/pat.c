@@ -23,6 +23,10 @@ static void describe(const Assignment *assignment, int32_t lane, Schedule *sched
     int32_t stage_count = 0;
     while (1 << stage_count < size)
         stage_count++;
+    Pool *scratch = pool_create(schedule->pool);
+    int32_t *ports = pool_array(scratch, int32_t, size);
+    for (int32_t member = 0; member < size; member++)
+        ports[member] = group_own_port(group, member, path.route);
     for (int32_t stage = 0; stage < stage_count; stage++) {
         int32_t distance = 1 << (gathers ? stage_count - 1 - stage : stage);
         for (int32_t near = 0; near < size; near++) {
@@ -33,11 +37,12 @@ static void describe(const Assignment *assignment, int32_t lane, Schedule *sched
                          .blocks = {near, (size + distance - 1) / (2 * distance), -2 * distance},
                          .reducing_steps = !gathers,
                          .scale = 1};
-            edge.from_port = group_own_port(group, edge.from, path.route);
-            edge.to_port = group_own_port(group, edge.to, path.route);
+            edge.from_port = ports[edge.from];
+            edge.to_port = ports[edge.to];
             array_push(schedule->pool, &schedule->edges, edge);
         }
     }
+    pool_destroy(scratch);
 }
 
 const Algorithm PAT = {

@@ -282,20 +282,36 @@ static bool add_lane(Builder *builder, int32_t lane)
     return true;
 }
 
-static void weigh_edge(const Pattern *pattern, const double *ns_per_byte, PatternEdge *edge)
+typedef struct {
+    double together, alone;
+} NsPerByte;
+
+static inline NsPerByte weigh_leg(const Pattern *pattern, const double *ns_per_byte, Leg leg,
+                                  double share, NsPerByte slowest)
 {
-    double together = 0;
-    double alone = 0;
-    for (const Leg *leg = edge->legs; leg < edge->legs + LEG_COUNT; leg++) {
-        for (uint32_t i = leg->first_load; i < leg->first_load + leg->load_count; i++) {
-            LinkLoad load = pattern->edge_loads.items[i];
-            together = larger(together, ns_per_byte[load.link]);
-            alone = larger(alone,
-                           edge->share * load.connections / pattern->link_bytes_per_ns[load.link]);
-        }
+    for (uint32_t i = leg.first_load; i < leg.first_load + leg.load_count; i++) {
+        LinkLoad load = pattern->edge_loads.items[i];
+        slowest.together = larger(slowest.together, ns_per_byte[load.link]);
+        slowest.alone =
+            larger(slowest.alone, share * load.connections / pattern->link_bytes_per_ns[load.link]);
     }
-    edge->ns_per_byte = together;
-    edge->own_ns_per_byte = alone;
+    return slowest;
+}
+
+static void weigh_edges(Pattern *pattern, const double *ns_per_byte)
+{
+    NsPerByte across = {0};
+    for (PatternEdge *edge = pattern->edges.items; edge < array_end(&pattern->edges); edge++) {
+        if (edge == pattern->edges.items || edge->share != edge[-1].share ||
+            edge->legs[LEG_ACROSS].first_load != edge[-1].legs[LEG_ACROSS].first_load)
+            across = weigh_leg(pattern, ns_per_byte, edge->legs[LEG_ACROSS], edge->share,
+                               (NsPerByte){0});
+        NsPerByte slowest =
+            weigh_leg(pattern, ns_per_byte, edge->legs[LEG_OUT], edge->share, across);
+        slowest = weigh_leg(pattern, ns_per_byte, edge->legs[LEG_IN], edge->share, slowest);
+        edge->ns_per_byte = slowest.together;
+        edge->own_ns_per_byte = slowest.alone;
+    }
 }
 
 static void weigh_links(Builder *builder, Pool *lasting)
@@ -313,12 +329,11 @@ static void weigh_links(Builder *builder, Pool *lasting)
         ns_per_byte[i] = amount / capacities[i];
     }
     pattern->link_bytes_per_ns = capacities;
-    for (size_t i = 0; i < pattern->edges.count; i++) {
-        if (summarises(builder))
+    if (summarises(builder))
+        for (size_t i = 0; i < pattern->edges.count; i++)
             pattern->edges.items[i].ns_per_byte = ns_per_byte[i];
-        else
-            weigh_edge(pattern, ns_per_byte, &pattern->edges.items[i]);
-    }
+    else
+        weigh_edges(pattern, ns_per_byte);
     pattern->loads = loads;
     pattern->load_count = count;
 }

@@ -137,7 +137,7 @@ TimeBounds graph_time_bounds(Pool *pool, const Pattern *pattern, const Pacing *p
                           pool_array(scratch, EdgeTime, pattern->vertex_count)};
     double work_ns = larger(busiest_connection_ns(&timing),
                             pattern->graph.busiest_ns_per_byte * (double)call_bytes);
-    TimeBounds bounds = {work_ns, work_ns, pattern->graph.is_in_stages ? 0 : INFINITY};
+    TimeBounds bounds = {work_ns, work_ns, pattern->graph.is_in_stages ? 0 : INFINITY, 0};
     int32_t last_stage = pattern->edges.items[pattern->edges.count - 1].stage;
     for (int32_t stage = 0; pattern->graph.is_in_stages && stage <= last_stage; stage++)
         bounds.most_ns += stage_ns(&timing, stage);

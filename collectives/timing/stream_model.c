@@ -53,11 +53,14 @@ static double solo_ns(Timed call, TimeBounds whole)
     double part_ns = play_ns(call, played);
     if (played == pacing->slice_count)
         return part_ns;
-    TimeBounds part = time_bounds(call.pool, call.pattern, pacing, call.call_bytes, played);
+    double part_most_ns =
+        played == 1 && call.pattern->shape == SHAPE_PIPELINE
+            ? whole.first_slice_ns
+            : time_bounds(call.pool, call.pattern, pacing, call.call_bytes, played).most_ns;
     /* A ring gains something at every step, and a pipeline while it fills and drains. */
     if (call.pattern->shape == SHAPE_RING)
-        return fmax(whole.least_ns, whole.most_ns * part_ns / part.most_ns);
-    double time_ns = fmax(whole.least_ns, whole.most_ns + part_ns - part.most_ns);
+        return fmax(whole.least_ns, whole.most_ns * part_ns / part_most_ns);
+    double time_ns = fmax(whole.least_ns, whole.most_ns + part_ns - part_most_ns);
     if (!is_uneven(call.pattern) || played < 4)
         return time_ns;
     int64_t fewer = played / 2;

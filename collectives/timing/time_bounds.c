@@ -124,6 +124,7 @@ static inline const EdgeTimes *time_edge(EdgeTimer *timer, const PatternEdge *ed
 /* The longest, with each edge alone on its links and with all together. */
 typedef struct {
     double alone_ns, together_ns;
+    double first_slice_ns; /* of a pipeline, together */
 } Walks;
 
 static Walks ring_walks(Pool *pool, const Pattern *pattern, EdgeTimer *timer)
@@ -140,7 +141,7 @@ static Walks ring_walks(Pool *pool, const Pattern *pattern, EdgeTimer *timer)
     return (Walks){timer->has_contention
                        ? rings_ns(pool, pattern, alone, timer->slice_count, head_start)
                        : together_ns,
-                   together_ns};
+                   together_ns, 0};
 }
 
 typedef struct {
@@ -186,7 +187,8 @@ static Walks pipeline_walks(Pool *pool, const Pattern *pattern, EdgeTimer *timer
             alone[made->vertex] = later(alone[made->vertex], made->alone);
             together[made->vertex] = later(together[made->vertex], made->together);
             longest = (Walks){larger(longest.alone_ns, made->alone.last_ns),
-                              larger(longest.together_ns, made->together.last_ns)};
+                              larger(longest.together_ns, made->together.last_ns),
+                              larger(longest.first_slice_ns, made->together.first_ns)};
         }
     }
     return longest;
@@ -198,7 +200,7 @@ static Walks direct_walks(const Pattern *pattern, EdgeTimer *timer)
     for (size_t i = 0; i < pattern->edges.count; i++) {
         const EdgeTimes *times = time_edge(timer, &pattern->edges.items[i]);
         longest = (Walks){larger(longest.alone_ns, hop_ns(&times->alone)),
-                          larger(longest.together_ns, hop_ns(&times->together))};
+                          larger(longest.together_ns, hop_ns(&times->together)), 0};
     }
     return longest;
 }
@@ -214,5 +216,6 @@ TimeBounds time_bounds(Pool *pool, const Pattern *pattern, const Pacing *pacing,
                   : pattern->shape == SHAPE_PIPELINE ? pipeline_walks(scratch, pattern, &timer)
                                                      : direct_walks(pattern, &timer);
     pool_destroy(scratch);
-    return (TimeBounds){timer.work_ns, larger(timer.work_ns, walks.alone_ns), walks.together_ns};
+    return (TimeBounds){timer.work_ns, larger(timer.work_ns, walks.alone_ns), walks.together_ns,
+                        walks.first_slice_ns};
 }

@@ -11,6 +11,7 @@ typedef struct {
     double work_ns; /* of the busiest link or channel */
     double least_ns;
     double most_ns;
+    double first_slice_ns; /* of a pipeline: the most, if it had only one; otherwise 0 */
 } TimeBounds;
 
 /* For the first `slice_count` of the pacing's slices. */

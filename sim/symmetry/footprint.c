@@ -20,6 +20,12 @@ static const Footprint *measure(Pool *pool, const PlanSet *set, const double *by
     uint32_t count = (uint32_t)numbers->links.count;
     uint64_t *labels = pool_array(pool, uint64_t, count);
     int64_t *peaks = pool_array(pool, int64_t, count);
+    /* In a loop of their own, the processor fetches many of these at once. */
+    Pool *scratch = pool_create(pool);
+    double *capacities = pool_array(scratch, double, count);
+    const uint32_t *links = set->links ? set->links : numbers->links.items;
+    for (uint32_t place = 0; place < count; place++)
+        capacities[place] = bytes_per_ns[links[place]];
     uint64_t colour = 0;
     const Plan *plans = set->list->plans;
     for (size_t i = 0; i < plan_set_size(set); i++) {
@@ -36,11 +42,12 @@ static const Footprint *measure(Pool *pool, const PlanSet *set, const double *by
         for (const LinkLoad *load = traffic->loads, *end = load + traffic->load_count; load < end;
              load++) {
             uint32_t place = numbers->place_of_link[load->link];
-            int64_t capacity = rate_of_link(bytes_per_ns[plan_set_link(set, load)]);
+            int64_t capacity = rate_of_link(capacities[place]);
             peaks[place] = max_i64(peaks[place], rate_demanded(top_rate, load, capacity));
             labels[place] = hash_mix_real(labels[place] + 2 * i, load->connections) | 1;
         }
     }
+    pool_destroy(scratch);
     Footprint *footprint = pool_new(pool, Footprint);
     *footprint =
         (Footprint){colour, count, pool_copy(pool, numbers->links.items, count, sizeof(uint32_t)),

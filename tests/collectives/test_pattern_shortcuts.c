@@ -1,5 +1,6 @@
 /* Remembered legs against routing every edge, and unhindered runs against solo runs. */
 #include "collectives/timing/step_model.h"
+#include "collectives/timing/time_bounds.h"
 #include "collectives/timing/unhindered_run.h"
 #include "run/simulation.h"
 #include "sim/network/solo_run.h"
@@ -125,6 +126,10 @@ TEST(an_unhindered_run_takes_the_ticks_of_a_solo_run)
         int64_t time_ns;
         bool holds = !pattern.obstacle && unhindered_run(pool, &pattern, &pacing, bytes, &time_ns);
         counts[holds]++;
+        assert_true(
+            pattern.obstacle ||
+            time_bounds(pool, &pattern, &pacing, bytes, pacing.slice_count).first_slice_ns ==
+                time_bounds(pool, &pattern, &pacing, bytes, 1).most_ns);
         if (holds)
             assert_int_equal(time_ns, solo_run_ns(pool, flows_of(pool, &pattern, &pacing, bytes),
                                                   (uint32_t)pattern.edges.count,
