@@ -63,11 +63,11 @@ static bool switches_are_cpus(const PatternRequest *request)
 }
 
 /* Ends are found by their edge's number, so an edge that stays on its GPU has them too. */
-static void keep_ends(Builder *builder, Connection connection)
+static void keep_ends(Builder *builder, const Connection *connection)
 {
     if (builder->request->keep_every_edge)
         array_push(builder->pool, &builder->pattern.ends,
-                   (EdgeEnds){connection, builder->workspace->schedule.channels});
+                   (EdgeEnds){*connection, builder->workspace->schedule.channels});
 }
 
 static bool route_edge(Builder *builder, const Connection *connection, int32_t lane,
@@ -209,13 +209,13 @@ static bool load_edge(Builder *builder, const Edge *edge, int32_t lane, PatternE
     const Schedule *schedule = &builder->workspace->schedule;
     if (schedule->shape == SHAPE_GRAPH && edge->from == edge->to) {
         keep_ends(builder,
-                  (Connection){CONNECTION_TO_PEER, edge->from, edge->to, NO_PORT, NO_PORT, lane});
+                  &(Connection){CONNECTION_TO_PEER, edge->from, edge->to, NO_PORT, NO_PORT, lane});
         return true;
     }
     if (schedule->shape == SHAPE_GRAPH)
         lane += schedule->orders.items[edge - schedule->edges.items].channel;
     Connection connection = connection_of(builder, edge, lane);
-    keep_ends(builder, connection);
+    keep_ends(builder, &connection);
     if (builder->legs &&
         legs_recall(builder->legs, &connection, routed->legs, &routed->latency_ns)) {
         routed->crosses_network = true;
