@@ -36,18 +36,21 @@ static uint32_t first_bucket(const EventQueue *queue)
     return word * 64 + (uint32_t)__builtin_ctzll(queue->buckets_in_use[word]);
 }
 
-static inline void append(EventQueue *queue, uint32_t node, int64_t time_ns)
+/* The nodes from `first` to `last` are linked already, and all have this time. */
+static inline void append(EventQueue *queue, uint32_t first, uint32_t last, int64_t time_ns)
 {
     QueueNode *nodes = queue->nodes;
     uint32_t bucket = bucket_of(queue, time_ns);
     uint32_t head = FIRST_HEAD + bucket;
     bool is_in_use = queue->buckets_in_use[bucket / 64] >> bucket % 64 & 1;
-    uint32_t last = is_in_use ? nodes[head].previous : head;
+    uint32_t before = is_in_use ? nodes[head].previous : head;
     queue->buckets_in_use[bucket / 64] |= (uint64_t)1 << bucket % 64;
     queue->words_in_use |= (uint64_t)1 << bucket / 64;
     nodes[head].time_ns = is_in_use ? min_i64(nodes[head].time_ns, time_ns) : time_ns;
-    nodes[node] = (QueueNode){time_ns, head, last};
-    nodes[last].next = nodes[head].previous = node;
+    nodes[first].previous = before;
+    nodes[before].next = first;
+    nodes[last].next = head;
+    nodes[head].previous = last;
 }
 
 static inline void note_if_empty(EventQueue *queue, uint32_t bucket, bool is_empty)
@@ -87,7 +90,8 @@ void event_queue_set(EventQueue *queue, uint32_t timer, int64_t time_ns)
 {
     assert(time_ns >= queue->now_ns);
     event_queue_cancel(queue, timer);
-    append(queue, FIRST_TIMER + timer, time_ns);
+    queue->nodes[FIRST_TIMER + timer].time_ns = time_ns;
+    append(queue, FIRST_TIMER + timer, FIRST_TIMER + timer, time_ns);
     queue->size++;
 }
 
@@ -129,9 +133,13 @@ static void deal_out(EventQueue *queue, uint32_t bucket)
     note_if_empty(queue, bucket, true);
     if (bucket >= 2 * BUCKETS_PER_WHEEL && queue->words_in_use)
         queue->scout = FIRST_HEAD + first_bucket(queue);
-    for (uint32_t node = queue->nodes[head].next, next; node != head; node = next) {
-        next = queue->nodes[node].next;
-        append(queue, node, queue->nodes[node].time_ns);
+    const QueueNode *nodes = queue->nodes;
+    for (uint32_t first = nodes[head].next, next; first != head; first = next) {
+        /* The members of a group often set timers for one time, and those move together. */
+        uint32_t last = first;
+        while ((next = nodes[last].next) != head && nodes[next].time_ns == nodes[first].time_ns)
+            last = next;
+        append(queue, first, last, nodes[first].time_ns);
     }
 }
 
