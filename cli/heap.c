@@ -12,7 +12,8 @@
 
 enum {
     HUGE_PAGE_BYTES = 2 << 20,
-    FIRST_HEAP_BYTES = 24 << 20,
+    FIRST_HEAP_BYTES = 128 << 20,
+    USUAL_TOP_PAD_BYTES = 128 << 10,
     LARGEST_HEAP_BLOCK_BYTES = 32 << 20, /* the most that glibc allows */
     MOST_SPARE_BYTES = 256 << 20,
 };
@@ -24,7 +25,10 @@ void *heap_prepare(void)
 {
     mallopt(M_MMAP_THRESHOLD, LARGEST_HEAP_BLOCK_BYTES);
     mallopt(M_TRIM_THRESHOLD, MOST_SPARE_BYTES);
-    char *heap = malloc(FIRST_HEAP_BYTES);
+    /* A block of that size would get a mapping of its own, so the heap is padded to it. */
+    mallopt(M_TOP_PAD, FIRST_HEAP_BYTES);
+    char *heap = malloc(HUGE_PAGE_BYTES);
+    mallopt(M_TOP_PAD, USUAL_TOP_PAD_BYTES);
     if (!heap)
         return NULL;
     size_t gap_bytes = HUGE_PAGE_BYTES - (uintptr_t)heap % HUGE_PAGE_BYTES;
