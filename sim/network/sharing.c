@@ -16,7 +16,7 @@ Sharing *sharing_create(Pool *pool, uint32_t link_count, uint32_t activity_count
                          .activities = pool_array_in_lines(pool, Activity, activity_count),
                          .blocks.pool = pool,
                          .first_user = pool_array(pool, size_t, link_count + 1),
-                         .moved.items = pool_array(pool, uint32_t, (size_t)activity_count + 1)};
+                         .moved = pool_array(pool, Contender *, (size_t)activity_count + 1)};
     return sharing;
 }
 
@@ -169,20 +169,27 @@ static int64_t end_ns_of(const Activity *activity)
  */
 enum { MOST_EXACT_MOVES = 8, EARLY_BY_ONE_IN = 4 };
 
+/* Only if that is certain, whatever the rounding. Unlike the end itself, it needs no division. */
+static bool ends_after_timer(const Activity *activity)
+{
+    double wait_ns = (double)(activity->contender->timer_ns - activity->updated_ns);
+    return activity->work_left_ns * activity->top_rate * (1 - 0x1p-40) > wait_ns * activity->rate;
+}
+
 static inline void move_timer(Sharing *sharing, uint32_t activity)
 {
     Activity *running = &sharing->activities[activity];
-    int64_t end_ns = end_ns_of(running);
-    if (running->timer_moves == MOST_EXACT_MOVES) {
-        if (end_ns >= running->contender->timer_ns)
-            return;
-        end_ns -= (end_ns - running->updated_ns) / EARLY_BY_ONE_IN;
-    } else {
+    bool may_be_early = running->timer_moves == MOST_EXACT_MOVES;
+    if (may_be_early && ends_after_timer(running))
+        return;
+    int64_t time_ns = end_ns_of(running);
+    if (may_be_early)
+        time_ns -= (time_ns - running->updated_ns) / EARLY_BY_ONE_IN;
+    else
         running->timer_moves++;
-    }
     if (running->contender)
-        running->contender->timer_ns = end_ns;
-    event_queue_set(sharing->queue, sharing->first_timer + activity, end_ns);
+        running->contender->timer_ns = time_ns;
+    event_queue_set(sharing->queue, sharing->first_timer + activity, time_ns);
 }
 
 bool sharing_fire(Sharing *sharing, uint32_t activity)
@@ -215,13 +222,19 @@ void sharing_set_rate(Sharing *sharing, uint32_t activity, double rate)
 
 void sharing_set_next_rates(Sharing *sharing)
 {
-    for (size_t i = 0; i < sharing->moved.count; i++) {
-        uint32_t index = sharing->moved.items[i];
+    for (size_t i = 0; i < sharing->unsettled.count; i++) {
+        uint32_t index = sharing->unsettled.items[i];
         Activity *activity = &sharing->activities[index];
-        activity->has_moved = false;
+        activity->is_unsettled = false;
         if (activity->traffic)
             set_rate(sharing, index,
                      activity->contender ? activity->contender->next_rate : activity->top_rate);
     }
-    sharing->moved.count = 0;
+    sharing->unsettled.count = 0;
+    for (Contender **moved = sharing->moved, **end = moved + sharing->moved_count; moved < end;
+         moved++) {
+        (*moved)->has_moved = false;
+        set_rate(sharing, (*moved)->activity, (*moved)->next_rate);
+    }
+    sharing->moved_count = 0;
 }

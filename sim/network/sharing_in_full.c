@@ -44,7 +44,9 @@ void sharing_solve_in_full(Sharing *sharing)
         if (!sharing->activities[i].traffic)
             continue;
         sharing_set_rate(sharing, i, problem.claimants.items[claimant++].rate);
-        sharing_note_move(sharing, i);
+        sharing_unsettle(sharing, i);
     }
+    while (sharing->moved_count > 0)
+        sharing->moved[--sharing->moved_count]->has_moved = false;
     pool_destroy(problem.pool);
 }

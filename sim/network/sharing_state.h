@@ -43,7 +43,7 @@ typedef struct {
     PipeLoads *loads;
     uint32_t load_count;
     uint8_t timer_moves; /* since it started, or since its timer fired early */
-    bool has_moved;      /* it is in `moved` */
+    bool is_unsettled;   /* it is in `unsettled` */
     bool is_bundled;     /* it loads whole bundles */
 } Activity;
 
@@ -75,6 +75,7 @@ struct Contender {
     uint32_t activity;
     uint32_t watched_count; /* of its listed loads, those on bundles and on watched pipes */
     uint32_t listed_count;
+    bool has_moved; /* it is in `moved` */
     ListedLoad listed[];
 };
 
@@ -181,21 +182,22 @@ struct Sharing {
     LinkLog *log;           /* or NULL */
     double *unlogged_share; /* by activity: of its work, what was left when it was last logged */
 
-    Indices moved; /* the activities whose rates must be set; with room for all and one more */
+    Indices unsettled; /* the activities that have yet to get their rates */
+    Contender **moved; /* while rates are mended; with room for all and one more */
+    size_t moved_count;
     ARRAY(Level) in_doubt; /* a heap of the crowds whose levels may be wrong, or were */
 };
 
 /* Counts the work done so far, and moves the activity's timer. */
 void sharing_set_rate(Sharing *sharing, uint32_t activity, double rate);
-/* Does so for all that have moved, with their next rates. */
+/* Does so for all that are unsettled or have moved, with their next rates. */
 void sharing_set_next_rates(Sharing *sharing);
 
-/* With no branch, since none could be predicted. */
-static inline void sharing_note_move(Sharing *sharing, uint32_t activity)
+static inline void sharing_unsettle(Sharing *sharing, uint32_t activity)
 {
-    sharing->moved.items[sharing->moved.count] = activity;
-    sharing->moved.count += !sharing->activities[activity].has_moved;
-    sharing->activities[activity].has_moved = true;
+    if (!sharing->activities[activity].is_unsettled)
+        array_push(sharing->pool, &sharing->unsettled, activity);
+    sharing->activities[activity].is_unsettled = true;
 }
 
 /* Unlike fmin and fmax, these are one instruction each. */

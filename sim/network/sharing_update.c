@@ -71,13 +71,22 @@ static Crowd *pop_doubt(Sharing *sharing)
     return crowd;
 }
 
+/* With no branch, since none could be predicted. */
+static inline void note_move(Sharing *sharing, Contender *contender)
+{
+    sharing->moved[sharing->moved_count] = contender;
+    sharing->moved_count += !contender->has_moved;
+    contender->has_moved = true;
+    prefetch_lines(&sharing->activities[contender->activity], sizeof(Activity));
+}
+
 /* If the pipe that moves it is its only watched one, the gauges may go on counting it at a higher
  * rate. Rates go up and down, so most such moves then reach no other pipe. */
 static inline void move(Sharing *sharing, Contender *contender, double rate)
 {
     double before = contender->gauged_rate;
     contender->next_rate = rate;
-    sharing_note_move(sharing, contender->activity);
+    note_move(sharing, contender);
     if (contender->watched_count == 1 && rate <= before && 2 * rate >= before)
         return;
     contender->gauged_rate = rate;

@@ -207,7 +207,7 @@ static void guess_rate(Sharing *sharing, const Activity *activity)
 void users_add(Sharing *sharing, uint32_t index)
 {
     const Activity *activity = &sharing->activities[index];
-    sharing_note_move(sharing, index);
+    sharing_unsettle(sharing, index);
     if (!count_loads(sharing, index))
         return;
     make_contender(sharing, index);
