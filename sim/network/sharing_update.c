@@ -53,10 +53,13 @@ static inline void doubt(Sharing *sharing, Crowd *crowd)
         push_doubt(sharing, crowd);
 }
 
-/* A pipe is mended on its bundle's filling, which holds only while the bundle is watched. */
+/* A pipe is mended on its bundle's filling, which holds only while the bundle is watched. And a
+ * change that has spread far is likely to reach the bundle's other pipes too. */
 void sharing_doubt(Sharing *sharing, Crowd *crowd)
 {
-    if (is_in_use(crowd->bundle) && !crowd->bundle->is_watched)
+    const Crowd *bundle = crowd->bundle;
+    if (is_in_use(bundle) && !is_in_doubt(bundle) &&
+        (!bundle->is_watched || sharing->moved_count > as_bundle(sharing, bundle)->watched.count))
         doubt(sharing, crowd->bundle);
     doubt(sharing, crowd);
 }
