@@ -79,6 +79,11 @@ bool event_queue_is_set(const EventQueue *queue, uint32_t timer)
     return queue->nodes[FIRST_TIMER + timer].next != 0;
 }
 
+void event_queue_prefetch(const EventQueue *queue, uint32_t timer)
+{
+    prefetch_lines(&queue->nodes[FIRST_TIMER + timer], sizeof(QueueNode));
+}
+
 void event_queue_cancel(EventQueue *queue, uint32_t timer)
 {
     uint32_t node = FIRST_TIMER + timer;

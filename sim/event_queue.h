@@ -35,6 +35,8 @@ void event_queue_set(EventQueue *queue, uint32_t timer, int64_t time_ns);
 void event_queue_cancel(EventQueue *queue, uint32_t timer);
 bool event_queue_is_set(const EventQueue *queue, uint32_t timer);
 
+void event_queue_prefetch(const EventQueue *queue, uint32_t timer);
+
 /* Whether a timer is set for now. */
 static inline bool event_queue_has_due(const EventQueue *queue)
 {

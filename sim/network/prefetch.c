@@ -56,3 +56,16 @@ int32_t transfers_prefetch_third(const Transfers *transfers, uint32_t timer)
         prefetch_lines(&transfers->sharing->crowds[contender->listed[i].crowd], sizeof(Crowd));
     return if_ending(transfers, communicator);
 }
+
+void transfers_prefetch_begin(const Transfers *transfers, int32_t communicator)
+{
+    if (!transfers->one_slice)
+        return;
+    prefetch_lines(&transfers->one_slice[communicator], sizeof(OneSlice));
+    event_queue_prefetch(transfers->queue, transfers->first_backend_timer + (uint32_t)communicator);
+}
+
+void transfers_prefetch_alone(const Transfers *transfers, int32_t communicator)
+{
+    prefetch(&transfers->current[communicator]);
+}

@@ -91,6 +91,10 @@ int32_t transfers_prefetch_first(const Transfers *transfers, uint32_t timer);
 int32_t transfers_prefetch_second(const Transfers *transfers, uint32_t timer);
 int32_t transfers_prefetch_third(const Transfers *transfers, uint32_t timer);
 
+/* Likewise for transfers_begin and transfers_alone_calls. */
+void transfers_prefetch_begin(const Transfers *transfers, int32_t communicator);
+void transfers_prefetch_alone(const Transfers *transfers, int32_t communicator);
+
 /* Handles a timer that is not the caller's. True if that finished a transfer. */
 bool transfers_fire(Transfers *transfers, uint32_t timer, FinishedTransfer *finished);
 

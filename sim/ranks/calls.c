@@ -175,6 +175,7 @@ bool calls_start(Engine *engine, Cursor *cursor)
 void calls_hear_transfer_end(Engine *engine, FinishedTransfer finished)
 {
     CommunicatorState *state = &engine->communicators[finished.communicator];
+    look_ahead_to_members(engine, state);
     if (fifo_length(&state->started) == 0) {
         release_members(engine, finished.communicator, finished.end_ns);
         return;

@@ -343,7 +343,8 @@ static void run_until_it_waits(Engine *engine, Cursor *cursor)
             return;
         if (cursor->phase == PHASE_IDLE && !idle(engine, cursor))
             return;
-        if (cursor->phase == PHASE_FETCH && !engine->setup->takes_no_shortcuts)
+        if (cursor->phase == PHASE_FETCH && cursor->op != cursor->ops_end &&
+            cursor->op->action == ACTION_NONE && !engine->setup->takes_no_shortcuts)
             plain_ops_compute(engine, cursor);
         if (cursor->phase == PHASE_FETCH && !fetch(engine, cursor))
             return;

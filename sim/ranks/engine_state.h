@@ -125,8 +125,8 @@ typedef struct {
     int32_t slot;
     uint32_t rival_slots; /* as in its CommunicatorState */
     int32_t arrived;
-    int32_t open_count; /* while the group sleeps: its members that have open calls */
-    int32_t sleeper;    /* the cursor whose timer wakes it */
+    int32_t open_count;   /* while the group sleeps: its members that have open calls */
+    int32_t first_cursor; /* to arrive; its timer wakes the group */
 } Meeting;
 
 typedef struct MemberBlock MemberBlock;
@@ -279,6 +279,12 @@ typedef struct {
 
 /* Call it at each event. */
 void look_ahead(const Engine *engine, LookAhead *ahead);
+/* For the first member to arrive: what the last will need. */
+void look_ahead_to_meeting(const Engine *engine, const Cursor *cursor);
+/* While a group runs a routine: what the send that ends it and the receive after it will need. */
+void look_ahead_past_routine(const Engine *engine, const Meeting *meeting);
+/* For a group whose call has ended, so that its members wait for memory together. */
+void look_ahead_to_members(const Engine *engine, const CommunicatorState *state);
 
 /* isolation.c */
 void isolation_find(Engine *engine);

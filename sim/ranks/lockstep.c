@@ -50,7 +50,7 @@ static bool survey(const Engine *engine, const Meeting *meeting, Arrival *arriva
 {
     /* The members have made the same calls on the group's slot, so one speaks for all. */
     const StartedCalls *calls =
-        started_calls(engine, &engine->cursors[meeting->cursors[0]], meeting->slot);
+        started_calls(engine, &engine->cursors[meeting->first_cursor], meeting->slot);
     *arrival = (Arrival){.earliest_ns = TICKS_NEVER};
     uint32_t open_bits = 0;
     for (int32_t i = 0; i < meeting->size; i++) {
@@ -162,7 +162,11 @@ void lockstep_meet(Engine *engine, Cursor *cursor)
     Meeting *meeting = &engine->meetings[cursor->lockstep_communicator];
     cursor->awaits = AWAITS_MEETING;
     meeting->open_count = 0;
-    if (++meeting->arrived < meeting->size)
+    if (meeting->arrived++ == 0) {
+        meeting->first_cursor = cursor_index(engine, cursor);
+        look_ahead_to_meeting(engine, cursor);
+    }
+    if (meeting->arrived < meeting->size)
         return;
     Arrival arrival;
     bool is_clear = survey(engine, meeting, &arrival);
@@ -178,6 +182,7 @@ void lockstep_meet(Engine *engine, Cursor *cursor)
     int64_t latest_ns = is_clear ? arrival.latest_ns : TICKS_NEVER;
     if (is_clear && !arrival.is_ahead_of_open) {
         gather(&stretch, meeting);
+        look_ahead_past_routine(engine, meeting);
         latest_ns = stretch_run(&stretch);
     }
     if (stretch.at.op != cursor->op)
@@ -191,19 +196,18 @@ void lockstep_meet(Engine *engine, Cursor *cursor)
         part(&stretch, meeting);
         return;
     }
-    /* The cursor wakes to arrive once more. */
+    /* One cursor wakes to arrive once more. */
     meeting->arrived--;
     meeting->open_count = arrival.open_count;
-    meeting->sleeper = cursor_index(engine, cursor);
-    event_queue_set(&engine->queue, (uint32_t)meeting->sleeper, wake_ns);
+    event_queue_set(&engine->queue, (uint32_t)meeting->first_cursor, wake_ns);
 }
 
 void lockstep_hear_calls_end(Engine *engine, const Cursor *cursor)
 {
     Meeting *meeting = &engine->meetings[cursor->lockstep_communicator];
     if (meeting->open_count > 0 && --meeting->open_count == 0) {
-        event_queue_cancel(&engine->queue, (uint32_t)meeting->sleeper);
-        cursor_wake(engine, meeting->sleeper);
+        event_queue_cancel(&engine->queue, (uint32_t)meeting->first_cursor);
+        cursor_wake(engine, meeting->first_cursor);
     }
 }
 

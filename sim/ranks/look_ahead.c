@@ -33,6 +33,10 @@ static void take_second_step(const Engine *engine, uint32_t timer)
     if (ending == NO_COMMUNICATOR)
         return;
     const Mailbox *mailbox = &engine->mailboxes[ending];
+    if (!mailbox->op) {
+        prefetch(&engine->communicators[ending]);
+        return;
+    }
     prefetch_cursor(&engine->cursors[mailbox->sender]);
     if (mailbox->is_awaited)
         prefetch_cursor(&engine->cursors[mailbox->receiver]);
@@ -49,14 +53,28 @@ static void prefetch_member(const Engine *engine, const Cursor *cursor)
 static void take_third_step(const Engine *engine, uint32_t timer)
 {
     int32_t ending = transfers_prefetch_third(engine->transfers, timer);
-    if (ending == NO_COMMUNICATOR || !engine->mailboxes[ending].op)
+    if (ending == NO_COMMUNICATOR)
         return;
     const Mailbox *mailbox = &engine->mailboxes[ending];
+    if (!mailbox->op) {
+        prefetch(engine->communicators[ending].cursors);
+        return;
+    }
     const Cursor *sender = &engine->cursors[mailbox->sender];
     prefetch(started_calls(engine, sender, mailbox->op->slot));
     prefetch_member(engine, sender);
     if (mailbox->is_awaited)
         prefetch_member(engine, &engine->cursors[mailbox->receiver]);
+}
+
+void look_ahead_to_members(const Engine *engine, const CommunicatorState *state)
+{
+    enum { MOST_MEMBERS = 64 };
+    int32_t count = (int32_t)min_i64(state->caller_count, MOST_MEMBERS);
+    for (int32_t i = 0; i < count; i++)
+        prefetch_lines(&engine->cursors[state->cursors[i]], sizeof(Cursor));
+    for (int32_t i = 0; i < count; i++)
+        prefetch_member(engine, &engine->cursors[state->cursors[i]]);
 }
 
 void look_ahead(const Engine *engine, LookAhead *ahead)
@@ -79,4 +97,30 @@ void look_ahead(const Engine *engine, LookAhead *ahead)
         take_second_step(engine, ahead->timers[now + 2 * EVENTS_PER_STEP]);
     if (now + EVENTS_PER_STEP < ahead->count)
         take_third_step(engine, ahead->timers[now + EVENTS_PER_STEP]);
+}
+
+void look_ahead_to_meeting(const Engine *engine, const Cursor *cursor)
+{
+    const Meeting *meeting = &engine->meetings[cursor->lockstep_communicator];
+    prefetch(meeting->cursors);
+    prefetch(started_calls(engine, cursor, meeting->slot));
+    transfers_prefetch_alone(engine->transfers, cursor->lockstep_communicator);
+}
+
+void look_ahead_past_routine(const Engine *engine, const Meeting *meeting)
+{
+    const Cursor *first = &engine->cursors[meeting->first_cursor];
+    const Routine *next = first->routine + 1;
+    const Op *send = first->ops_end - 1;
+    if (send->action != ACTION_START || next == first->routines_end || next->op_count == 0)
+        return;
+    for (int32_t i = 0; i < meeting->size; i++) {
+        const Cursor *cursor = &engine->cursors[meeting->cursors[i]];
+        int32_t pair = cursor->communicators[send->slot];
+        prefetch_lines(started_calls(engine, cursor, send->slot), sizeof(StartedCalls));
+        prefetch(&engine->mailboxes[pair]);
+        transfers_prefetch_begin(engine->transfers, pair);
+        if (next->ops->action == ACTION_RECEIVE)
+            prefetch(&engine->mailboxes[cursor->communicators[next->ops->slot]]);
+    }
 }
