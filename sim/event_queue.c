@@ -136,8 +136,6 @@ static void deal_out(EventQueue *queue, uint32_t bucket)
     uint32_t head = FIRST_HEAD + bucket;
     queue->now_ns = earliest_ns(queue->nodes, head);
     note_if_empty(queue, bucket, true);
-    if (bucket >= 2 * BUCKETS_PER_WHEEL && queue->words_in_use)
-        queue->scout = FIRST_HEAD + first_bucket(queue);
     const QueueNode *nodes = queue->nodes;
     for (uint32_t first = nodes[head].next, next; first != head; first = next) {
         /* The members of a group often set timers for one time, and those move together. */
@@ -161,7 +159,5 @@ uint32_t event_queue_fire(EventQueue *queue)
     queue->now_ns = queue->nodes[node].time_ns;
     take_out(queue, node, bucket);
     queue->fired_count++;
-    queue->scout = queue->nodes[queue->scout].next;
-    prefetch_lines(&queue->nodes[queue->scout], sizeof(QueueNode));
     return node - FIRST_TIMER;
 }

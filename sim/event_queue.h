@@ -22,7 +22,6 @@ typedef struct {
     int64_t now_ns;
     uint64_t fired_count;
     uint32_t size;
-    uint32_t scout; /* a node that will soon be dealt out, and is being fetched into the cache */
     QueueNode *nodes;
     uint64_t words_in_use;                      /* a bit for each of the next that is not 0 */
     uint64_t buckets_in_use[BUCKET_COUNT / 64]; /* a bit each, the lowest wheel's first */
