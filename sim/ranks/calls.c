@@ -85,7 +85,6 @@ bool calls_close(Engine *engine, int32_t index, const Op *op, const Routine *rou
     cursor->started_until_ns = max_i64(cursor->started_until_ns, end_ns);
     calls->since_ns = calls->end_ns = end_ns;
     calls->ready_ns = max_i64(calls->ready_ns, end_ns + op->delay_ns);
-    cursor->ready_until_ns = max_i64(cursor->ready_until_ns, calls->ready_ns);
     assert(calls->open_count > 0);
     if (--calls->open_count == 0) {
         cursor->open_slots--;

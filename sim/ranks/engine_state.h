@@ -5,6 +5,8 @@
 #include "base/prefetch.h"
 #include "sim/engine.h"
 
+#include <stdalign.h>
+
 /* Whole ticks up to this are exact in a double, with room to add a few. */
 #define TICKS_EXACT_NS 0x1p50
 
@@ -71,7 +73,6 @@ typedef struct {
     const int32_t *communicators; /* by slot */
     RankStatistics *statistics;   /* of this step */
     int64_t started_until_ns;     /* the latest known end of a started call */
-    int64_t ready_until_ns;       /* the same, with the calls' delays */
     uint64_t compute_count;
     uint64_t jitter_key;
     uint32_t open_slots; /* how many have started calls whose end is not known ... */
@@ -85,7 +86,7 @@ typedef struct {
     bool has_plain_speed; /* nothing slows it but shared_slowdown */
     bool is_watched;
 
-    int64_t work_ns;        /* the op's compute, with jitter */
+    alignas(CACHE_LINE_BYTES) int64_t work_ns; /* the op's compute, with jitter */
     double shared_slowdown; /* compute takes this many times as long beside a started call */
     const SlowdownWindow *slowdown_windows;
     size_t slowdown_window_count;
