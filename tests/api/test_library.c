@@ -2,6 +2,7 @@
 #include "cli/handles.h"
 #include "tests/support/command.h"
 
+#include <pthread.h>
 #include <string.h>
 
 #define CASE(name) SOURCE_DIR "/tests/cases/" name
@@ -186,6 +187,57 @@ TEST(blame_beside_the_run_equals_blame_after_it)
     }
 }
 
+TEST(blame_beside_a_run_that_hangs_gives_the_error_of_the_run)
+{
+    cs_options *options = ring_and("fault", "gpu:5:hang");
+    cs_workload *workload =
+        own_workload(test_pool(), cs_workload_load(CASE("tensor-parallel.txt"), options, &error));
+    assert_null(cs_run(workload, ideal(), options, &error));
+    assert_contains(error.message, "rank 5 hangs");
+    for (int64_t threads = 1; threads <= 3; threads++) {
+        Error beside = {0};
+        cs_options_set_threads(options, threads);
+        assert_null(cs_run_with_blame(workload, ideal(), options, &beside));
+        assert_string_equal(beside.message, error.message);
+    }
+}
+
+typedef struct {
+    pthread_t caller;
+    int reports_allowed;
+    bool has_refused, was_misled;
+} Stopper;
+
+static bool report_until_stopped(void *context, double share_done)
+{
+    Stopper *stopper = context;
+    stopper->was_misled |=
+        !pthread_equal(pthread_self(), stopper->caller) || !(share_done >= 0 && share_done <= 1);
+    stopper->has_refused |= stopper->reports_allowed-- <= 0;
+    return !stopper->has_refused;
+}
+
+TEST(blame_beside_the_run_stops_at_whichever_report_is_refused)
+{
+    cs_options *options = ring_and("fault", "gpu:5:slow=2@0s-9999s");
+    cs_workload *workload =
+        own_workload(test_pool(), cs_workload_load(CASE("tensor-parallel.txt"), options, &error));
+    for (int64_t threads = 1; threads <= 3; threads++) {
+        cs_options_set_threads(options, threads);
+        cs_result *result = NULL;
+        for (int allowed = 0; !result; allowed++) {
+            Stopper stopper = {pthread_self(), .reports_allowed = allowed};
+            cs_options_set_progress(options, report_until_stopped, &stopper);
+            result = own_result(test_pool(), cs_run_with_blame(workload, ideal(), options, &error));
+            assert_false(stopper.was_misled);
+            assert_int_equal(result == NULL, stopper.has_refused);
+            assert_true(allowed > 0 || !result);
+            if (!result)
+                assert_contains(error.message, "interrupted");
+        }
+    }
+}
+
 TEST(null_is_refused_by_name_and_needs_no_error)
 {
     const cs_cluster *cluster = ideal();
@@ -218,6 +270,8 @@ int main(void)
         cmocka_unit_test(the_analysis_of_a_result_names_the_slow_rank),
         cmocka_unit_test(a_result_outlives_its_inputs_and_ignores_later_changes_to_them),
         cmocka_unit_test(blame_beside_the_run_equals_blame_after_it),
+        cmocka_unit_test(blame_beside_a_run_that_hangs_gives_the_error_of_the_run),
+        cmocka_unit_test(blame_beside_the_run_stops_at_whichever_report_is_refused),
         cmocka_unit_test(null_is_refused_by_name_and_needs_no_error),
     };
     return test_status(cmocka_run_group_tests(tests, NULL, NULL));
