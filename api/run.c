@@ -12,6 +12,17 @@ typedef struct {
     bool with_blame;
 } RunRequest;
 
+static cs_result *run_with_blame(Pool *pool, const cs_workload *workload, const Cluster *cluster,
+                                 const cs_options *options, Error *error)
+{
+    if (workload->jobs) {
+        cs_result *result = run_jobs(pool, workload->jobs, cluster, options, error);
+        return result && blame_result(result, error) ? result : NULL;
+    }
+    cs_result *result = run_prepare(pool, workload->workload, cluster, options, error);
+    return result && blame_while_finishing(result, error) ? result : NULL;
+}
+
 static void *run(Pool *pool, const void *argument, Error *error)
 {
     const RunRequest *request = argument;
@@ -21,14 +32,8 @@ static void *run(Pool *pool, const void *argument, Error *error)
     const Cluster *cluster = pool_copy(pool, &request->cluster->cluster, 1, sizeof *cluster);
     const cs_options *options = options_copy(pool, request->options);
     const cs_workload *workload = request->workload;
-    if (request->with_blame && workload->jobs) {
-        cs_result *result = run_jobs(pool, workload->jobs, cluster, options, error);
-        return result && blame_result(result, error) ? result : NULL;
-    }
-    if (request->with_blame) {
-        cs_result *result = run_prepare(pool, workload->workload, cluster, options, error);
-        return result && blame_while_finishing(result, error) ? result : NULL;
-    }
+    if (request->with_blame)
+        return run_with_blame(pool, workload, cluster, options, error);
     cs_result *result = workload->jobs
                             ? run_jobs(pool, workload->jobs, cluster, options, error)
                             : run_workload(pool, workload->workload, cluster, options, error);
