@@ -97,7 +97,7 @@ static inline uint32_t link_stored_at(const Graph *graph, uint32_t link)
 {
     const NodeCopies *copies = &graph->copies;
     uint32_t pair = link / 2;
-    if (pair < copies->node_pairs)
+    if (copies->node_pairs == 0 || pair < copies->node_pairs)
         return pair;
     return link_is_copy(graph, link) ? pair % copies->node_pairs : pair - copies->skipped_pairs;
 }

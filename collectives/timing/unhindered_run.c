@@ -141,7 +141,8 @@ static bool links_have_room(const Pattern *pattern, Timetable *table)
     LinkRoom *links = pool_array(table->pool, LinkRoom, pattern->load_count);
     for (uint32_t i = 0; i < pattern->load_count; i++)
         links[i].capacity = rate_of_link(pattern->link_bytes_per_ns[i]);
-    qsort(table->changes.items, table->changes.count, sizeof(Change), compare_changes);
+    if (table->changes.count > 0)
+        qsort(table->changes.items, table->changes.count, sizeof(Change), compare_changes);
     bool counts_ends = !pattern->has_own_ends || !table->takes_turns;
     for (size_t i = 0; i < table->changes.count; i++)
         if (!apply_change(pattern, links, &table->changes.items[i], counts_ends))

@@ -70,6 +70,8 @@ static ClassEdges edges_to_links(Pool *pool, const SymmetryGraph *graph, const C
     const Numbering *communicators = &classes->communicators;
     LinkEdges found = {pool, &classes->links,
                        .latest_on_link = pool_array(pool, uint32_t, classes->links.count)};
+    array_reserve(pool, &found.edges, found.links->count + 1);
+    array_reserve(pool, &found.earlier_on_link, found.links->count + 1);
     for (uint32_t i = 0; i < communicators->count; i++)
         for (const PlanSet *set = &table->sets[communicators->first_member[i]]; set;
              set = plan_set_next(table, set))
