@@ -19,8 +19,8 @@ add_compile_definitions(_XOPEN_SOURCE=700 COLLSIM_VERSION="${PROJECT_VERSION}")
 add_compile_options(-ffp-contract=off -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wformat=2
                     -Wstrict-prototypes -Wmissing-prototypes -Wundef -Wvla -Wwrite-strings)
 # For base/vectors.h. GCC vectorises no comparison that has to keep the floating-point
-# flags, which nothing reads.
-add_compile_options(-fopenmp-simd -fno-trapping-math)
+# flags, which nothing reads. Clang warns of a loop that stays as it is, as under a sanitizer.
+add_compile_options(-fopenmp-simd -fno-trapping-math $<$<C_COMPILER_ID:Clang>:-Wno-pass-failed>)
 if(COLLSIM_WERROR)
   add_compile_options(-Werror)
 endif()
