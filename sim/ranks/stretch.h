@@ -39,8 +39,8 @@ typedef struct {
     const Cursor *leader; /* any member, for its program */
     AloneCalls alone;
     int32_t slot;
-    MemberBlock
-        *blocks;        /* the last is filled up with copies of a member; as many again are spare */
+    /* The last is filled up with copies of a member. As many again follow, to keep a copy in. */
+    MemberBlock *blocks;
     MemberDraws *draws; /* by block */
     size_t block_count;
     uint64_t first_drawn; /* the compute_count at which the draws begin ... */
