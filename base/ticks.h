@@ -22,3 +22,14 @@ static inline int64_t min_i64(int64_t a, int64_t b)
 {
     return a < b ? a : b;
 }
+
+/* Unlike fmin and fmax, these are one instruction each. */
+static inline double lesser(double a, double b)
+{
+    return a < b ? a : b;
+}
+
+static inline double greater(double a, double b)
+{
+    return a > b ? a : b;
+}

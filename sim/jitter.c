@@ -40,22 +40,19 @@ int64_t jitter_apply(const Jitter *jitter, uint64_t key, uint64_t operation, int
     return ticks_round((double)work_ns * factor_at(jitter, hash_to_unit(hash)));
 }
 
+typedef union {
+    double value;
+    uint64_t bits;
+} DoubleBits;
+
 static inline uint64_t bits_of(double value)
 {
-    return (union {
-               double value;
-               uint64_t bits;
-           }){value}
-        .bits;
+    return (DoubleBits){.value = value}.bits;
 }
 
 static inline double with_bits(uint64_t bits)
 {
-    return (union {
-               uint64_t bits;
-               double value;
-           }){bits}
-        .value;
+    return (DoubleBits){.bits = bits}.value;
 }
 
 /* The leading bits as a fraction, as hash_to_unit gives it; but this has a vector form. */

@@ -200,17 +200,6 @@ static inline void sharing_unsettle(Sharing *sharing, uint32_t activity)
     sharing->activities[activity].is_unsettled = true;
 }
 
-/* Unlike fmin and fmax, these are one instruction each. */
-static inline double lesser(double a, double b)
-{
-    return a < b ? a : b;
-}
-
-static inline double greater(double a, double b)
-{
-    return a > b ? a : b;
-}
-
 static inline Crowd *crowd_of(const Sharing *sharing, uint32_t pipe)
 {
     return pipe == NO_PIPE || !sharing->pipes[pipe].crowd

@@ -5,16 +5,6 @@ static MemberBlock *blocks_end(const Stretch *stretch)
     return stretch->blocks + stretch->block_count;
 }
 
-static double later(double a_ns, double b_ns)
-{
-    return a_ns > b_ns ? a_ns : b_ns;
-}
-
-static double sooner(double a_ns, double b_ns)
-{
-    return a_ns < b_ns ? a_ns : b_ns;
-}
-
 /* As ticks_round does. */
 static double whole_ticks(double ns)
 {
@@ -26,14 +16,14 @@ static double latest_clock_ns(const Stretch *stretch)
     double latest_ns[BATCH] = {0};
     for (MemberBlock *block = stretch->blocks; block < blocks_end(stretch); block++)
         FOR_BATCH (i)
-            latest_ns[i] = later(latest_ns[i], block->clock_ns[i]);
+            latest_ns[i] = greater(latest_ns[i], block->clock_ns[i]);
     static_assert(BATCH == 4, "the next line names each");
-    return later(later(latest_ns[0], latest_ns[1]), later(latest_ns[2], latest_ns[3]));
+    return greater(greater(latest_ns[0], latest_ns[1]), greater(latest_ns[2], latest_ns[3]));
 }
 
 static double covered_ns(const MemberBlock *block, size_t member, double until_ns)
 {
-    return later(0, sooner(block->busy_until_ns[member], until_ns) - block->clock_ns[member]);
+    return greater(0, lesser(block->busy_until_ns[member], until_ns) - block->clock_ns[member]);
 }
 
 static void compute_alone(MemberBlock *restrict block, const double *restrict work_ns)
@@ -49,11 +39,11 @@ static void compute_beside_calls(MemberBlock *restrict block, const double *rest
                                  double slowdown)
 {
     FOR_BATCH (i) {
-        double busy_ns = later(0, block->busy_until_ns[i] - block->clock_ns[i]);
+        double busy_ns = greater(0, block->busy_until_ns[i] - block->clock_ns[i]);
         double slowed_ns = whole_ticks(work_ns[i] * slowdown);
         double partly_slowed_ns = busy_ns + whole_ticks(work_ns[i] - busy_ns / slowdown);
         double length_ns = slowed_ns <= busy_ns ? slowed_ns : partly_slowed_ns;
-        block->overlapped_ns[i] += sooner(busy_ns, length_ns);
+        block->overlapped_ns[i] += lesser(busy_ns, length_ns);
         block->computing_ns[i] += length_ns;
         block->clock_ns[i] += length_ns;
     }
@@ -135,14 +125,14 @@ static void start_and_wait(Stretch *stretch, const Op *start, double end_ns)
     for (MemberBlock *block = stretch->blocks; block < blocks_end(stretch); block++)
         FOR_BATCH (i) {
             block->group_ns[i] += end_ns - block->clock_ns[i];
-            block->busy_until_ns[i] = later(block->busy_until_ns[i], end_ns);
+            block->busy_until_ns[i] = greater(block->busy_until_ns[i], end_ns);
         }
     compute(stretch, start + 1, true);
     double ready_ns = end_ns + (double)start->delay_ns;
     for (MemberBlock *block = stretch->blocks; block < blocks_end(stretch); block++)
         FOR_BATCH (i) {
             block->exposed_ns[i] += covered_ns(block, i, ready_ns);
-            block->clock_ns[i] = later(block->clock_ns[i], ready_ns);
+            block->clock_ns[i] = greater(block->clock_ns[i], ready_ns);
         }
     stretch->at.earliest_ns = ready_ns;
     stretch->at.has_started_call = true;

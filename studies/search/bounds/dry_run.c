@@ -96,11 +96,6 @@ static void compute(const DryRun *run, Runner *runner, double work_ns)
     runner->now_ns += work_ns;
 }
 
-static double later(double a_ns, double b_ns)
-{
-    return a_ns > b_ns ? a_ns : b_ns;
-}
-
 static void deliver(DryRun *run, int32_t stage, Peers sending, double arrival_ns)
 {
     int32_t stages = run->maker.script->layout.strategy.pp;
@@ -115,13 +110,13 @@ static void make_call(DryRun *run, int32_t stage, const Op *op)
     Runner *runner = &run->runners[stage];
     const SlotTimes *slot = &run->slots[op->slot];
     double *end_ns = &runner->free_ns[slot->peers];
-    *end_ns = later(*end_ns, runner->now_ns) + slot->call_ns.items[op->call];
+    *end_ns = greater(*end_ns, runner->now_ns) + slot->call_ns.items[op->call];
     if (op->action == ACTION_CALL) {
         runner->now_ns = *end_ns;
         return;
     }
     double *slowed_until_ns = &runner->slowed_until_ns[slot->holds_multiprocessors];
-    *slowed_until_ns = later(*slowed_until_ns, *end_ns);
+    *slowed_until_ns = greater(*slowed_until_ns, *end_ns);
     if (slot->peers >= PEERS_TO_NEXT)
         deliver(run, stage, slot->peers, *end_ns);
     else
@@ -140,9 +135,9 @@ static bool finish_routine(DryRun *run, int32_t stage)
         if (op->action == ACTION_CALL || op->action == ACTION_START)
             make_call(run, stage, op);
         if (op->action == ACTION_RECEIVE)
-            runner->now_ns = later(runner->now_ns, fifo_pop(started));
+            runner->now_ns = greater(runner->now_ns, fifo_pop(started));
         while (op->action == ACTION_WAIT && fifo_length(started) > op->unfinished_calls)
-            runner->now_ns = later(runner->now_ns, fifo_pop(started));
+            runner->now_ns = greater(runner->now_ns, fifo_pop(started));
     }
     return true;
 }
