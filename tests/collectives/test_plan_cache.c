@@ -225,16 +225,8 @@ TEST(shortcuts_change_no_tick_under_many_windows)
         Window windows[WINDOW_COUNT];
         cs_options *options = draw_windows(pool, &random, &request, windows);
         options->topology.on_link_down = round % 4 ? LINK_DOWN_REROUTE : LINK_DOWN_STALL;
-        Simulation quick;
-        Simulation plain;
-        Error error;
-        require(simulate(pool, &request, &quick, &error), "%s", error.message);
-        request.takes_no_shortcuts = true;
-        require(simulate(pool, &request, &plain, &error), "%s", error.message);
-        size_t count = (size_t)plain.step_count * (size_t)request.job->rank_count;
-        require(memcmp(simulation_statistics(pool, &quick), simulation_statistics(pool, &plain),
-                       count * sizeof(RankStatistics)) == 0,
-                "round %d: %s", round, description);
+        simulate_with_and_without_shortcuts(pool, request,
+                                            text_format(pool, "round %d: %s", round, description));
         pool_destroy(pool);
     }
 }

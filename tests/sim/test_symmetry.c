@@ -3,6 +3,7 @@
 #include "sim/symmetry/classes.h"
 #include "tests/support/job_maker.h"
 #include "tests/support/random_cluster.h"
+#include "tests/support/random_job.h"
 
 #include <string.h>
 
@@ -66,15 +67,8 @@ TEST(the_switches_change_no_class_and_the_classes_no_tick)
         Pool *pool = pool_create(test_pool());
         SimulationRequest request = draw_request(pool, &random);
         int32_t rank_count = request.job->rank_count;
-        Simulation quick;
-        Simulation plain;
-        Error error;
-        require(simulate(pool, &request, &quick, &error), "%s", error.message);
-        request.takes_no_shortcuts = true;
-        require(simulate(pool, &request, &plain, &error), "%s", error.message);
-        require(memcmp(simulation_statistics(pool, &quick), simulation_statistics(pool, &plain),
-                       (size_t)rank_count * sizeof(RankStatistics)) == 0,
-                "round %d", round);
+        Simulation quick = simulate_with_and_without_shortcuts(
+            pool, request, text_format(pool, "round %d", round));
         merged_count += quick.outcome.simulated_ranks < rank_count;
 
         const PlacedTopology *placed = &quick.placed;

@@ -3,6 +3,8 @@
 #include "tests/support/job_maker.h"
 #include "tests/support/random_cluster.h"
 
+#include <string.h>
+
 typedef struct {
     Random *random;
     JobMaker *maker;
@@ -169,4 +171,20 @@ SimulationRequest random_request(Pool *pool, Random *random, const char **descri
 SimulationRequest random_layered_request(Pool *pool, Random *random, const char **description)
 {
     return draw_request(pool, random, true, description);
+}
+
+Simulation simulate_with_and_without_shortcuts(Pool *pool, SimulationRequest request,
+                                               const char *description)
+{
+    Simulation quick;
+    Simulation plain;
+    Error error;
+    require(simulate(pool, &request, &quick, &error), "%s", error.message);
+    request.takes_no_shortcuts = true;
+    require(simulate(pool, &request, &plain, &error), "%s", error.message);
+    size_t count = (size_t)plain.step_count * (size_t)request.job->rank_count;
+    require(memcmp(simulation_statistics(pool, &quick), simulation_statistics(pool, &plain),
+                   count * sizeof(RankStatistics)) == 0,
+            "%s", description);
+    return quick;
 }
